@@ -68,8 +68,8 @@ def _show(job: Import) -> None:
         lines = file.source.details or file.source.notes
         click.echo("\n".join(map(printable, [heading, *(f"  {line}" for line in lines)])))
         writers.write(listing(file.evaluations), None)
-    for failure in job.failures:
-        note(failure)
+    for line in (*job.run_notes, *job.failures):
+        note(line)
     note("Nothing was stored.")
 
 

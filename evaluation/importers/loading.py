@@ -13,6 +13,7 @@ from evaluation.importers.blaming import cause
 from evaluation.importers.commits import Commits
 from evaluation.importers.opening import Files, StrPath
 from evaluation.importers.origins import Identity, Origin, hashed, run_of
+from evaluation.importers.runs import Runs
 from evaluation.importers.source import LASTING_ID, NO_ID, Source
 from evaluation.model.evaluation import Evaluation
 from evaluation.model.labelling.labels import Labels
@@ -74,6 +75,7 @@ class Import:
         self._commits = Commits(labels, self._files.paths, is_storing)
         self._described: dict[tuple[str, ...], list[Path]] = {}
         self._skipped: list[Path] = []
+        self._runs: Runs | None = None
         self.failures = [f"{path}: the folder has no files" for path in self._files.empty_folders]
         if format is not None:
             registry.named(format)
@@ -95,18 +97,27 @@ class Import:
         if len(self._described) > _MOST_FILES_DESCRIBED:
             notes.append("`evaluation import --dry-run` says how the other files are read.")
         notes += [f"{path}: skipped, as it is in no known format" for path in self._skipped]
-        return [*notes, *self._commits.notes]
+        return [*notes, *self.run_notes, *self._commits.notes]
+
+    @property
+    def run_notes(self) -> list[str]:
+        return self._runs.notes if self._runs else []
 
     def __iter__(self) -> Iterator[list[File]]:
         """Small files wait for one another, so that git and the database are asked about many."""
+        if not (digests := self._digests()):
+            return
+        run_id, last = run_of(list(digests.values()), self._labels.fingerprint()), list(digests)[-1]
+        runs = self._runs = Runs(list(digests), run_id)
         waiting: list[File] = []
         size = 0
-        for file, its_size in self._read_all():
+        for file, its_size in self._read_all(digests, run_id):
             waiting.append(file)
             if (size := size + its_size) > _MOST_WAITING_BYTES:
-                yield self._with_commits(waiting)
+                yield self._completed(waiting, runs, file.path == last)
                 waiting, size = [], 0
-        yield self._with_commits(waiting)
+        if waiting:
+            yield self._completed(waiting, runs, True)
 
     def depends_on_its_name(self, file: File) -> bool:
         """Whether a copy under another name would be other results, as for a compiler's CSV."""
@@ -119,23 +130,27 @@ class Import:
             return True
         return identity_of(self._labels.applied(first)) != identity_of(file.evaluations[0])
 
-    def _with_commits(self, files: list[File]) -> list[File]:
-        self._commits.look_up([file.evaluations[at] for file in files for at in file.derived])
+    def _completed(self, files: list[File], runs: Runs, is_last: bool) -> list[File]:
+        derived = {file.path: [file.evaluations[at] for at in file.derived] for file in files}
+        runs.place(derived, is_last)
+        self._commits.look_up([each for evaluations in derived.values() for each in evaluations])
         for file in files:
             is_history = not file.origins
             for at in file.derived:
                 file.evaluations[at] = self._commits.completed(file.evaluations[at], is_history)
         return files
 
-    def _read_all(self) -> Iterator[tuple[File, int]]:
+    def _digests(self) -> dict[Path, str]:
         digests = {}
         for path in self._files.paths:
             try:
                 digests[path] = self._files.digest(path)
             except (OSError, InputError) as error:
                 self.failures.append(f"{path}: {cause(error)}")
+        return digests
+
+    def _read_all(self, digests: dict[Path, str], run_id: str) -> Iterator[tuple[File, int]]:
         labels, now, has_results = self._labels.fingerprint(), datetime.now(UTC), False
-        run_id = run_of(list(digests.values()), labels)
         for position, (path, digest) in enumerate(digests.items(), start=-len(digests)):
             # A millisecond apart, so that files without a time keep their order.
             time = now + timedelta(milliseconds=position)
@@ -158,7 +173,7 @@ class Import:
                 if file.source.notes:
                     self._described.setdefault(tuple(file.source.notes), []).append(path)
                 yield file, size
-        if digests and not (has_results or self.failures):
+        if not (has_results or self.failures):
             self.failures.append(
                 f"{self._files.named[0]}: no file in it holds results in a known format"
             )

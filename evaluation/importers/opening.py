@@ -4,6 +4,7 @@ import gzip
 import hashlib
 import io
 import os
+import re
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -54,8 +55,13 @@ class Files:
 def _files_in(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    inside = (file for file in sorted(path.rglob("*")) if file.is_file())
+    inside = (file for file in sorted(path.rglob("*"), key=_natural_order) if file.is_file())
     return [f for f in inside if not any(p.startswith(".") for p in f.relative_to(path).parts)]
+
+
+def _natural_order(path: Path) -> list[str]:
+    """`run2` is before `run10`, since files without a time are runs in this order."""
+    return [re.sub(r"\d+", lambda number: number[0].zfill(20), part) for part in path.parts]
 
 
 def _within_limit(stream: Any) -> bytes:

@@ -7,6 +7,7 @@ from typing import Any
 import attrs
 
 from evaluation.importers.loading import Import
+from evaluation.importers.runs import SEPARATED
 from evaluation.model.evaluation import IMPORTED_RUN, Evaluation
 from evaluation.model.labelling.labels import Labels, PlainLabels
 from evaluation.model.labelling.selection import Selection
@@ -26,6 +27,10 @@ def from_files(
     labels: dict[str, Any] = {
         label: it for label, it in given.items() if not any(_has(each, label) for each in loaded)
     }
+    if any(each.run_id == labels.get("run_id", "") for each in loaded):
+        del labels["run_id"]  # It is one that was made up for a file, and picks that file.
+    elif "run_id" in labels:
+        notes = [line for line in notes if not line.startswith(SEPARATED)]
     for field in ("params", "tags"):
         known = {key for each in loaded for key in getattr(each, field)}
         labels[field] = {k: it for k, it in getattr(selection, field).items() if k not in known}

@@ -1,11 +1,13 @@
 """Storing files, so that one that was read differently before is neither stored twice nor skipped."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 from evaluation.errors import UnreachableError
 from evaluation.importers.loading import File, Import, identity_of
+from evaluation.importers.runs import is_shared
 from evaluation.model.evaluation import IMPORTED_RUN, Evaluation
 from evaluation.model.forms.documents import Document, created_at, key_text
 from evaluation.model.values import unchecked
@@ -22,6 +24,10 @@ class _Earlier(NamedTuple):
     unchanged: set[str]
     """The ids of those that it gives again."""
 
+    @property
+    def run(self) -> str:
+        return str(self.documents[0].get("run_id"))
+
 
 class Storing:
     """Yields the evaluations that the store needs. A file that it must not get is a failure."""
@@ -30,19 +36,28 @@ class Storing:
         self._store, self._job, self._replace = store, job, replace
         self._can_ask = True
         self._ours: set[str] = set()
+        self._split_into: dict[str, set[str | None]] = defaultdict(set)
+        """For each run that files shared when they were stored, the runs that they are in now."""
         self.already_stored = self.replaced = 0
 
     def __iter__(self) -> Iterator[Evaluation]:
         for files in self._job:
             found = self._earlier_readings(files)
+            for at, earlier in found.items():
+                if is_shared(run := earlier.run):
+                    self._split_into[run].add(files[at].evaluations[0].run_id)
             for at, file in enumerate(files):
                 yield from self._settled(file, found[at]) if at in found else file.evaluations
 
     def _settled(self, file: File, earlier: _Earlier) -> Iterator[Evaluation]:
+        why = ", and is now read differently"
+        if was_pooled := len(self._split_into.get(earlier.run, ())) > 1:
+            earlier = earlier._replace(unchanged=set())
+            why = f" into {earlier.run}, a run that pools files of the same benchmarks"
         outdated = [each for each in earlier.documents if each["_id"] not in earlier.unchanged]
         if outdated and not self._replace:
             self._job.failures.append(
-                f"{file.path}: it was imported before, and is now read differently, so nothing was "
+                f"{file.path}: it was imported before{why}, so nothing was "
                 f"stored. --replace puts its {len(file.evaluations):,} evaluations in the place of "
                 f"the {len(earlier.documents):,} from then."
             )
@@ -56,7 +71,7 @@ class Storing:
             ):
                 self.already_stored += 1
             else:
-                yield _in_place_of(earlier.documents[0], evaluation, file)
+                yield _in_place_of(earlier.documents[0], evaluation, file, was_pooled)
 
     def _earlier_readings(self, files: list[File]) -> dict[int, _Earlier]:
         """An agent that may not read, or that is offline, leaves it to the check on ids."""
@@ -129,11 +144,14 @@ class Storing:
         return _Earlier(documents, {id for id, is_same in same.items() if is_same})
 
 
-def _in_place_of(earlier: Document, evaluation: Evaluation, file: File) -> Evaluation:
+def _in_place_of(
+    earlier: Document, evaluation: Evaluation, file: File, was_pooled: bool
+) -> Evaluation:
     """A file that names no time or run keeps those of its first import, and so its place in history."""
     fields = vars(evaluation).copy()
     if abs(evaluation.created_at - file.source.imported_at).total_seconds() < 0.001:
         fields["created_at"] = created_at(earlier)
-    if all(str(run).startswith(IMPORTED_RUN) for run in (evaluation.run_id, earlier.get("run_id"))):
+    runs = evaluation.run_id, earlier.get("run_id")
+    if not was_pooled and all(str(run).startswith(IMPORTED_RUN) for run in runs):
         fields["run_id"] = earlier["run_id"]
     return unchecked(Evaluation, fields)
