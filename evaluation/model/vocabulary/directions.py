@@ -1,0 +1,91 @@
+"""Which way is better for a figure, from its unit and its name."""
+
+import re
+from functools import lru_cache
+from typing import Literal
+
+from evaluation.model.vocabulary.measures import PERIODS, TIMES, is_rate, name_and_unit
+from evaluation.model.vocabulary.quality import has_two_meanings, quality_direction
+from evaluation.model.vocabulary.words import (
+    COUNTS,
+    FAILURES,
+    HIGHER,
+    LOWER,
+    MERITS,
+    OPPOSITES,
+    SETTINGS,
+    SHARES,
+    folded,
+    is_spread,
+)
+from writers import units
+from writers.units import Better
+
+_PHRASES: dict[str, Better] = {
+    "instruction count": "lower",
+    "alloc count": "lower",
+    "allocation count": "lower",
+    "bytes used": "lower",
+    "absolute error": "lower",
+    "abs error": "lower",
+    "error count": "lower",
+    "error rate": "lower",
+    "error %": "lower",
+    "fail count": "lower",
+    "fail rate": "lower",
+    "compression ratio": "higher",
+    "frame rate": "higher",
+}
+_MOMENTS = ("start time", "end time", "unix time", "creation time")
+
+
+@lru_cache(maxsize=4096)
+def direction_of(name: str, unit: str) -> Better | Literal["unknown"] | None:
+    """The `better` of a figure in a file, where a spread has the unit of what it is the spread of."""
+    if is_spread(words := folded(name)) and (
+        words == ["error"] or not quality_direction(name, unit)
+    ):
+        return "unknown"
+    if has_two_meanings(name) and not unit:
+        return None  # `Metric` decides, since it has the value.
+    # A rate is better higher, unless it is a rate of failures.
+    return "lower" if FAILURES.intersection(folded(unit)) else usual_direction(name, unit)
+
+
+@lru_cache(maxsize=4096)
+def usual_direction(name: str, unit: str) -> Better | None:
+    """That of the unit or, where the unit has none, that of the name."""
+    if by_unit := units.direction(unit) or _direction_in(unit, ""):
+        return by_unit
+    return quality_direction(name, unit) or _direction_in(name, unit)
+
+
+def _direction_in(name: str, unit: str) -> Better | None:
+    words = folded(name)
+    present, text = set(words), f" {' '.join(words)} "
+    if is_spread(words) or present & SETTINGS or any(f" {m} " in text for m in _MOMENTS):
+        return None
+    if present & FAILURES:
+        return "lower"
+    if by_phrase := next((to for phrase, to in _PHRASES.items() if f" {phrase} " in text), None):
+        return by_phrase
+    if present & MERITS:
+        return "higher"
+    if present & (SHARES | OPPOSITES) or unit in SHARES:
+        return None
+    if not unit and (own_unit := name_and_unit(name)[1]):
+        if by_unit := units.direction(own_unit):
+            return by_unit
+        if is_rate(own_unit):
+            return "higher"
+    if "per" in words:
+        at = words.index("per")
+        if {*words[at + 1 : at + 2]} & (PERIODS | {"cycle", "j", "joule", "w", "watt"}):
+            return None if {*words[:at]} & TIMES else "higher"
+        words = words[:at]
+    if words and words[-1] in COUNTS:
+        return None
+    last = next((word for word in reversed(words) if word in LOWER or word in HIGHER), None)
+    if last is None:  # People look at the upper percentiles only of what they want less of.
+        return "lower" if words and re.fullmatch(r"p9\d+", words[-1]) else None
+    return "lower" if last in LOWER else "higher"
