@@ -1,7 +1,8 @@
 """Columns, and the rows that they are read from."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import repeat
 from math import inf
@@ -9,6 +10,8 @@ from operator import attrgetter
 from typing import Any, ClassVar
 
 import attrs
+
+from writers import units
 
 
 @attrs.frozen
@@ -32,6 +35,8 @@ class Column:
     """The key of the column that names each cell's unit, where rows differ in it."""
     display: Callable[[Any], str] | None = attrs.field(kw_only=True, default=None)
     """Makes the text that people see from the whole row, where the type and unit cannot."""
+    order: Callable[[Any], Any] | None = attrs.field(kw_only=True, default=None)
+    """Makes the sort key from the whole row, where a cell would sort wrongly. `None` sorts last."""
     decimals: int | None = attrs.field(kw_only=True, default=None)
     """Rounds the cell in CSV."""
     extra: bool = attrs.field(kw_only=True, default=False)
@@ -58,6 +63,22 @@ class Column:
         if self.member is None:
             return iter(cells)
         return (pairs.get(self.member) if pairs else None for pairs in cells)
+
+    def sort_keys(self, rows: Sequence[Any]) -> list[Any]:
+        """A key for each row that compares with the others, or `None` where its cell is empty."""
+        # Only NaN differs from itself.
+        cells = [cell if cell == cell else None for cell in self.cells(rows)]
+        if self.order:
+            pairs = zip(cells, rows, strict=True)
+            return [None if cell is None else self.order(row) for cell, row in pairs]
+        if self.unit_from:
+            sizes = (units.parse(unit or "").size for unit in Column(self.unit_from).cells(rows))
+            return [cell and cell * size for cell, size in zip(cells, sizes, strict=True)]
+        if self.type is dict:
+            return [_entries_order(cell) if cell else None for cell in cells]
+        if self.member is not None:
+            return [None if cell is None else natural_order(as_text(cell)) for cell in cells]
+        return cells
 
 
 class RowsOfColumns(list[Any]):
@@ -98,6 +119,26 @@ def natural_order(text: str) -> tuple[float, str]:
     except ValueError:
         number = inf
     return number if number == number else inf, text
+
+
+def as_number(key: str) -> Callable[[Any], Any]:
+    """The `order` of a text column whose cells may be numbers."""
+    return lambda row: natural_order(getattr(row, key))
+
+
+def by_whole_numbers(key: str) -> Callable[[Any], Any]:
+    """The `order` of versions, shapes and the like: 2.9 before 2.10, and 64x8 before 128x8."""
+
+    def order(row: Any) -> list[Any]:
+        parts = re.split(r"0*([0-9]+)", getattr(row, key))
+        # Of two runs of digits, the longer one is the greater number.
+        return [(len(part), part) if at % 2 else part for at, part in enumerate(parts)]
+
+    return order
+
+
+def _entries_order(pairs: dict[str, Any]) -> list[Any]:
+    return [(name, natural_order(as_text(value))) for name, value in pairs.items()]
 
 
 def as_text(cell: object) -> str:

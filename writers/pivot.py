@@ -53,7 +53,9 @@ class Pivot:
         shown = [c for c in self._labels if is_shared[c.key] and not _is_blank(rows[c.key])]
         labels = [attrs.evolve(c, source=c.key, extra=False, hidden=False) for c in shown]
         cells = {name: self._column_of(name, rows) for name in self._names}
-        like = attrs.evolve(self.value, display=None, member=None, extra=False, hidden=False)
+        like = attrs.evolve(
+            self.value, display=None, order=None, member=None, extra=False, hidden=False
+        )
         if relative_to is not None:
             reference = self._reference(cells, as_text(relative_to))
             cells = {name: figures / reference for name, figures in cells.items()}

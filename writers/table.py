@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import attrs
 
-from writers import units
-from writers.columns import Column, as_text, natural_order
+from writers.columns import Column
 from writers.notebook import as_html
 from writers.output import render
 from writers.tabular import Reader, Tabular
@@ -130,15 +129,8 @@ class Table(Tabular):
 def _positions(rows: list[Any], order: list[tuple[Column, bool]]) -> list[int]:
     positions = list(range(len(rows)))
     for column, descending in reversed(order):
-        cells = list(column.cells(rows))
-        known = [at for at in positions if cells[at] is not None and cells[at] == cells[at]]
-        unknown = [at for at in positions if cells[at] is None or cells[at] != cells[at]]
-        if column.type is dict:
-            cells = list(map(as_text, cells))
-        elif column.unit_from:
-            scales = (units.parse(unit or "").size for unit in Column(column.unit_from).cells(rows))
-            cells = [cell and cell * scale for cell, scale in zip(cells, scales, strict=True)]
-        elif column.member is not None:
-            cells = [natural_order(as_text(cell)) for cell in cells]
-        positions = sorted(known, key=cells.__getitem__, reverse=descending) + unknown
+        keys = column.sort_keys(rows)
+        known = [at for at in positions if keys[at] is not None]
+        unknown = [at for at in positions if keys[at] is None]
+        positions = sorted(known, key=keys.__getitem__, reverse=descending) + unknown
     return positions

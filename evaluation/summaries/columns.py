@@ -6,6 +6,7 @@ from typing import Any
 import attrs
 
 from writers import Column
+from writers.columns import by_whole_numbers
 
 _HARDWARE = ("gpu_name", "gpu_count", "using_gpu", "cpu_name", "host_name", "machine_architecture")
 _SERIES = {
@@ -65,7 +66,8 @@ BASE_COLUMNS = (
     _hardware("memory_kb", "machine_memory", int, "machine_memory (KB)", unit="KiB"),
     _hardware("machine.cpu_name", "cpu_name", str, "CPU_name", label="CPU"),
     _hardware("gpu_name", "gpu_name", str, "GPU_name", label="GPU"),
-    _hardware("gpu.driver_version", "gpu_driver", str, "GPU_driver", label="driver"),
+    _hardware("gpu.driver_version", "gpu_driver", str, "GPU_driver", label="driver",
+              order=by_whole_numbers("gpu_driver")),
     _hardware("peaks.interconnect_name", "interconnect_name", str,
               "GPU_interconnect_name", label="link"),
     _hardware("peaks.fp32", "theoretical_gflops", float,
@@ -77,8 +79,9 @@ BASE_COLUMNS = (
     _hardware("ideal_arithmetic_intensity", "ideal_arithmetic_intensity", float,
               "GPU_ideal_arithmetic_intensity (flops/byte)", label="ridge flops/byte", decimals=2),
     _field("key", str),
-    _from("model_version", "model_version", str),
-    _from("framework_version", "framework_version", str),
+    _from("model_version", "model_version", str, order=by_whole_numbers("model_version")),
+    _from("framework_version", "framework_version", str,
+          order=by_whole_numbers("framework_version")),
     _hardware("machine.ip", "host_ip", str),
     _hardware("device", "device", str),
     _hardware("gpu_device", "gpu_device", int),

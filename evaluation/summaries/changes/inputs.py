@@ -14,11 +14,13 @@ from evaluation.errors import InputError
 from evaluation.summaries.changes.explaining import what_differs
 from evaluation.summaries.tables import finished
 from writers import Column, Table
+from writers.columns import by_whole_numbers
 
 _MOST_SHOWN = 20
 _NAN_NOTES = [None, "NaN in the base", "NaN in the target", "NaN on both sides"]
 _COLUMNS = (
-    *(Column(key, str) for key in ("name", "input")),
+    Column("name", str),
+    Column("input", str, order=by_whole_numbers("input")),
     *(Column(key, int) for key in ("label", "base_answer", "target_answer")),
     Column("cosine", display=lambda row: "" if row.cosine is None else f"{row.cosine:.6f}"),
     Column("largest_difference"),

@@ -7,6 +7,7 @@ import attrs
 
 from evaluation.model import values
 from writers import Column, Row, Table
+from writers.columns import as_number
 
 
 @attrs.frozen
@@ -33,7 +34,7 @@ def tally(counts: Mapping[Any, int], value: str, counted: str, *, ordered: bool 
     if not ordered:
         rows.sort(key=lambda row: -row.count if is_text else row.value)
     columns = (
-        Column("value", str if is_text else int, label=value),
+        Column("value", str if is_text else int, label=value, order=as_number("value")),
         Column("count", int, label=counted),
     )
     return Table.of(columns, rows, title=f"{counted.capitalize()} by {value}")

@@ -17,7 +17,7 @@ from evaluation.summaries.performance.rates import main_times
 from evaluation.summaries.tables import finished, successful
 from writers import Column, Table
 from writers.blocks import entry_of
-from writers.columns import natural_order
+from writers.columns import as_number, by_whole_numbers, natural_order
 from writers.unit_columns import factors
 
 OPTIMIZED = "optimized"
@@ -25,9 +25,9 @@ _FIXED_SPLIT_K = {str(2**power) for power in range(8)}
 _SPLIT_K_TAGS = ("best_config", "best_value", "auto_value")
 _NOT_RANKED = "evaluation{s} from no split-K file (a sweep needs --knob and --auto)"
 _COLUMNS = (
-    *(Column(key, str) for key in ("problem", "best_config")),
+    *(Column(key, str, order=by_whole_numbers(key)) for key in ("problem", "best_config")),
     Column("best_time", heading="best_time (ms)", unit="ms"),
-    *(Column(key, str) for key in ("best_value", "auto_value")),
+    *(Column(key, str, order=as_number(key)) for key in ("best_value", "auto_value")),
     *(Column(key, int) for key in ("rank", "candidates")),
     Column("score"),
     Column("slowdown", unit="x"),

@@ -2,11 +2,13 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import UTC, datetime
+from math import isnan
+from operator import attrgetter
 from typing import Any
 
 import attrs
 
-from evaluation.model.evaluation import Evaluation
+from evaluation.model.evaluation import ACCURATE, Evaluation
 from evaluation.model.keys import Key
 from evaluation.model.metric import Metric, Reported
 from evaluation.model.sources import newest_first
@@ -19,15 +21,19 @@ from evaluation.summaries.columns import (
     base_columns,
 )
 from evaluation.summaries.hardware import Hardware, HardwareCache
-from writers import Column, Row, Table
-from writers.display import quantity
+from writers import Column, Row, Table, units
+from writers.display import measured, quantity
 
 _SHOWN = "id created_at key batch_size params host_name device run_id"
 _FACTS = (
-    "id key created_at status message batch_size params tags run_id suite commit branch dataset "
-    "trace_level host_name device gpu_driver theoretical_gflops memory_bandwidth result"
+    "id key created_at status accuracy message batch_size params tags run_id suite commit branch "
+    "dataset trace_level host_name device gpu_driver theoretical_gflops memory_bandwidth result"
 )
 _IN_CSV = [*_SHOWN.split(), "status"]
+
+
+def _shown_status(row: "Listed") -> str:
+    return "ran, but failed its accuracy check" if row.is_inaccurate else row.evaluation.status
 
 
 @attrs.define
@@ -37,10 +43,14 @@ class Listed(Row):
     updated_at: datetime
 
     columns = (
-        *base_columns(*_IN_CSV),
+        *base_columns(*_SHOWN.split()),
+        Column("status", str, source="evaluation.status", display=_shown_status),
         Column("duration", heading="duration (us)", label="median", unit="us"),
-        Column("result", str, label="result (median)", extra=True),
+        Column(
+            "result", str, label="result (median)", order=attrgetter("result_order"), extra=True
+        ),
         *(attrs.evolve(c, extra=True) for c in BASE_COLUMNS if c.key not in _IN_CSV),
+        Column("accuracy", str, source="evaluation.accuracy", extra=True),
     )
 
     @property
@@ -57,18 +67,42 @@ class Listed(Row):
         return metric.value_in("us") if metric and self.evaluation.status == "ok" else None
 
     @property
+    def is_inaccurate(self) -> bool:
+        """Whether it ran to its end, and then failed its accuracy check."""
+        return self.evaluation.status == "ok" and self.evaluation.accuracy not in (None, *ACCURATE)
+
+    @property
     def result(self) -> str | None:
         """The one thing to know about it."""
+        shown = self._result
+        if not isinstance(shown, Metric):
+            return shown
+        if self.duration is not None:
+            return quantity(self.duration, "us")
+        is_mean = len(shown.samples) > 1 and is_quality(shown.name, shown.unit, shown.value)
+        return f"{shown.name} {measured(shown.value, shown.unit)}{' (mean)' * is_mean}"
+
+    @property
+    def result_order(self) -> tuple[Any, ...]:
+        """Durations by size, then other figures by metric and size, then words."""
+        shown = self._result
+        if not isinstance(shown, Metric) or shown.value is None or isnan(shown.value):
+            return 2, self.result
+        if self.duration is not None:
+            return 0, self.duration
+        unit = units.parse(shown.unit)
+        return 1, shown.name, unit.dimension, shown.value * unit.size
+
+    @property
+    def _result(self) -> Metric | str | None:
         evaluation = self.evaluation
         if evaluation.status != "ok":
             return evaluation.status
+        if self.is_inaccurate:
+            return f"failed: {evaluation.accuracy}"
         if self.duration is not None:
-            return quantity(self.duration, "us")
-        for metric in evaluation.metrics:
-            is_mean = len(metric.samples) > 1 and is_quality(metric.name, metric.unit, metric.value)
-            figure = quantity(metric.value, metric.unit) + " (mean)" * is_mean
-            return evaluation.accuracy or f"{metric.name} {figure}"
-        return evaluation.accuracy
+            return evaluation.find_metric("duration")
+        return evaluation.accuracy or next(iter(evaluation.metrics), None)
 
 
 def listing(evaluations: Iterable[Evaluation]) -> Table:

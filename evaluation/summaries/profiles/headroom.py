@@ -17,6 +17,7 @@ from evaluation.summaries.profiles.work import Work, total
 from evaluation.summaries.roofline import BOUND, COVERAGE, EFFICIENCY, LEAST_COVERAGE
 from machine import Peaks
 from writers import Column, Table
+from writers.columns import by_whole_numbers
 
 _CLEARLY_ABOVE_ROOF, _MUCH_SLOWER = 1.1, 1.25
 _EARLIER = "(earlier kernels)"
@@ -62,7 +63,7 @@ class SummaryHeadroom(parts.Part):
         Column("headroom", unit="us"),
         parts.SHARE,
         Column("type", str),
-        Column("shape", str),
+        Column("shape", str, order=by_whole_numbers("shape")),
         parts.COUNT,
         Column("idle_duration", label="idle", unit="us"),
         Column("flops", unit="FLOP").within("work"),

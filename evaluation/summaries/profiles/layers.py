@@ -12,6 +12,7 @@ from evaluation.summaries.profiles import parts
 from evaluation.summaries.profiles.breakdown import Breakdown, Layer, UserFlops
 from evaluation.summaries.profiles.work import WORK_COLUMNS, total
 from writers import Column, Table
+from writers.columns import by_whole_numbers
 
 _FIGURES_SHOWN = (
     "count",
@@ -38,7 +39,7 @@ class SummaryLayer(parts.Part):
         Column("index", int),
         parts.NAME,
         Column("type", str),
-        Column("shape", str),
+        Column("shape", str, order=by_whole_numbers("shape")),
         parts.COUNT,
         parts.DURATION,
         Column("gpu_duration", label="on GPU", unit="us"),
