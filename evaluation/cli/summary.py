@@ -31,6 +31,7 @@ from evaluation.summaries.suites.backends import Backends
 @click.option("--all-backends", is_flag=True, help="suite: show hidden backends too.")
 @click.option("--all", is_flag=True, help="regressions: those that are closed too.")
 @click.option("--check", is_flag=True, help="regressions: exit 1 if any is confirmed or failing.")
+@click.option("--metric", metavar="NAME", help="series: only this one.")
 @threshold_options()
 @pairs_option(
     "--flops", "PATTERN=N", "Profiles: the flops of one launch, where they are not known."
@@ -55,6 +56,7 @@ def summary(
       runs          each run, with its commit and counts
       regressions   what is worse on the main line than it used to be
       history       change points
+      series        each run of each benchmark in commit order, with its level and noise
       headroom      what to fix first: the time that each part would save at its roof
       layers, layer-types, kernels, kernel-names, gpu
                     where a profile's time goes, against the roof

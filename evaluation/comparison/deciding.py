@@ -1,6 +1,5 @@
 """Which rows of a verdict people have muted or accepted."""
 
-import copy
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -77,8 +76,7 @@ def series_labels(frame: Frame, numbers: pl.Series) -> pl.DataFrame:
 
 
 def _muted(frame: Frame, rows: pl.DataFrame, mutes: Sequence[Decision]) -> pl.Series:
-    whole = copy.copy(frame)
-    whole.numbers = counting(frame.size)
+    whole = frame.only(counting(frame.size))
     # Keys are matched here, since `selected` would build all of them again for each mute.
     keys = [Key(Framework(*parts[:2]), Model(*parts[2:])) for parts in frame.keys.values]
     places = {key: place for place, key in enumerate(keys)}

@@ -1,29 +1,81 @@
 """Which results are the history of the code that a team ships."""
 
+from collections import Counter
+from collections.abc import Collection
+
+import attrs
 import polars as pl
 
+from evaluation.comparison.points import in_order, series_of
+from evaluation.comparison.thresholds import Thresholds
+from evaluation.comparison.trends import trends_of
 from evaluation.frames.frame import Evaluations, Frame
+from evaluation.frames.series import Grouping, Ignored
 from evaluation.model.sources import Source
 from writers.display import first_few
 
 _USUAL_BRANCHES = ("main", "master")
 
 
-def main_line(
-    frame: Frame, branch: str | None, source: Evaluations
-) -> tuple[pl.DataFrame, list[str]]:
-    """Its evaluations with their `status`, and notes that say which line it is.
+@attrs.frozen
+class MainLine:
+    """The work that open regressions, change points and the runs of a series have in common."""
 
-    It is `branch` or the one that a store was asked for, else main, else master, else the results
-    that name no branch. A list that holds only one branch was chosen for that branch.
-    """
+    branch: str | None
+    grouping: Grouping
+    thresholds: Thresholds
+    rows: pl.DataFrame
+    """Each `evaluation` on the line, with its `status`, `series` and the columns of `in_order`."""
+    trends: pl.DataFrame
+    """Of those that ran, as `trends_of` gives them."""
+    notes: list[str]
+    """They say which line it is, and which options matched nothing."""
+    left_out: Counter[str]
+
+    @classmethod
+    def of(
+        cls,
+        evaluations: Evaluations,
+        threshold: str | float | Thresholds | None = None,
+        ignore: Ignored = (),
+        branch: str | None = None,
+    ) -> "MainLine":
+        """It is `branch`, or the one that a store was asked for, or else the usual one.
+
+        A list that holds only one branch was chosen for that branch.
+        """
+        thresholds, frame = Thresholds.given(threshold), Frame.of(evaluations)
+        names = branches_in(frame)
+        if isinstance(evaluations, Source):
+            branch = branch or evaluations.selection.branch
+        elif branch is None and len(names) == 1:
+            [branch] = names
+        branch = branch or usual_branch(names)
+        rows, notes = _committed_on(frame, branch, names)
+        grouping, left_out = Grouping(frame, ignore), Counter[str]()
+        rows = in_order(frame, rows.with_columns(series_of(grouping, rows["evaluation"])))
+        trends = trends_of(grouping, rows.filter(status="ok"), thresholds, left_out)
+        notes += thresholds.complaints(frame, trends) + grouping.complaints()
+        return cls(branch, grouping, thresholds, rows, trends, notes, left_out)
+
+    @property
+    def frame(self) -> Frame:
+        return self.grouping.frame
+
+
+def branches_in(frame: Frame) -> set[str | None]:
+    return set(frame.label("branch", frame.numbers).unique())
+
+
+def usual_branch(names: Collection[str | None]) -> str | None:
+    """main, else master, else `None`, which stands for the results that name no branch."""
+    return next((name for name in _USUAL_BRANCHES if name in names), None)
+
+
+def _committed_on(
+    frame: Frame, branch: str | None, names: set[str | None]
+) -> tuple[pl.DataFrame, list[str]]:
     rows = frame.rows("status", "branch", "uncommitted")
-    names = set(rows["branch"].unique())
-    if isinstance(source, Source):
-        branch = branch or source.selection.branch
-    elif branch is None and len(names) == 1:
-        [branch] = names
-    branch = branch or next((name for name in _USUAL_BRANCHES if name in names), None)
     on_line = rows.filter(pl.col("branch").eq_missing(branch))
     kept = on_line.filter(pl.col("uncommitted").is_null())
     line = f"the branch {branch}" if branch else "the results that name no branch"

@@ -1,5 +1,6 @@
 """The frame that analysis reads."""
 
+import copy
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
@@ -103,6 +104,13 @@ class Frame(Columnar):
             for own, fetch in other._predicting
         ]
         return both
+
+    def only(self, numbers: pl.Series) -> "Frame":
+        """The same with another selection. The two share the labels that either has read."""
+        _ = self.keys, self.hardware
+        narrowed = copy.copy(self)
+        narrowed.numbers = numbers
+        return narrowed
 
     def rows(self, *labels: str) -> pl.DataFrame:
         """The selected evaluations, newest first."""

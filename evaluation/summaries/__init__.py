@@ -26,6 +26,7 @@ SUMMARIES = {
     "runs": "inventory.runs:runs",
     "regressions": "changes.regressions:regressions",
     "history": "changes.history:history",
+    "series": "changes.series:series",
     "headroom": "profiles.headroom:headroom",
     "layers": "profiles.layers:layers",
     "layer-types": "profiles.layers:layer_types",

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable
 from datetime import UTC, datetime
 from functools import cached_property
 from operator import attrgetter
-from typing import Any
+from typing import Any, TypeVar
 
 import attrs
 import polars as pl
@@ -17,6 +17,8 @@ from machine.cpu.kept import BestRoofs
 from writers import Column, Table
 from writers.blocks import DTYPES, Block, Record, as_json, parsed
 from writers.distinct import mapped
+
+T = TypeVar("T", bound=Table)
 
 _BASE = {column.key: column for column in BASE_COLUMNS}
 
@@ -122,9 +124,9 @@ def finished(
     columns: Iterable[Column],
     figures: pl.DataFrame,
     notes: Iterable[str] = (),
-    table: type[Table] = Table,
+    table: type[T] = Table,  # type: ignore[assignment]
     **look: Any,
-) -> Table:
+) -> T:
     blocks = [Labels(frame).block(figures)]
     return table.of(columnar(columns), blocks, notes, is_columnar=True, **look)
 

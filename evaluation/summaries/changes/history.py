@@ -7,14 +7,12 @@ import attrs
 import polars as pl
 
 from evaluation.comparison.changepoints import levels_between
-from evaluation.comparison.lines import main_line
-from evaluation.comparison.points import in_order, series_of
+from evaluation.comparison.lines import MainLine
 from evaluation.comparison.thresholds import Thresholds
-from evaluation.comparison.trends import trends_of
 from evaluation.comparison.verdicts import by_direction, relative_change
 from evaluation.frames.columns import placed
 from evaluation.frames.frame import Evaluations, Frame
-from evaluation.frames.series import Grouping, Ignored
+from evaluation.frames.series import Ignored
 from evaluation.summaries.changes.columns import COMMITS
 from evaluation.summaries.columns import in_own_unit
 from evaluation.summaries.notes import LeftOut
@@ -55,11 +53,14 @@ def history(
     branch: str | None = None,
 ) -> Table:
     """Of the main line, the newest change first."""
-    thresholds, frame, left_out = Thresholds.given(threshold), Frame.of(evaluations), LeftOut()
-    grouping, (rows, notes) = Grouping(frame, ignore), main_line(frame, branch, evaluations)
-    rows = in_order(frame, rows.with_columns(series_of(grouping, rows["evaluation"])))
-    trends = trends_of(grouping, without_failures(rows, left_out), thresholds, left_out)
-    notes += left_out.notes() + grouping.complaints() + thresholds.complaints(frame, trends)
+    return history_of(MainLine.of(evaluations, threshold, ignore, branch))
+
+
+def history_of(line: MainLine) -> History:
+    frame, rows, trends, left_out = line.frame, line.rows, line.trends, LeftOut()
+    without_failures(rows["status"].to_frame(), left_out)
+    left_out.update(line.left_out)
+    notes = line.notes + left_out.notes()
     shown, lengths = trends.filter(pl.col("starts").list.len() > 0), trends["figures"].list.len()
     if shown.is_empty():
         longest = max(lengths.unique(), default=0)
@@ -68,9 +69,8 @@ def history(
         shown = main.sort(pl.col("metric") != "duration", maintain_order=True)[:_SHOWN_IF_FLAT]
     runs = placed(rows["started", "order"], rows["evaluation"], frame.size)
     shown = _with_levels(shown, runs.with_columns(frame.label("commit")))
-    return finished(
-        frame, _COLUMNS, _changes(frame, shown, runs), notes, History, trends=shown, **_LOOK
-    )
+    changes = _changes(frame, shown, runs)
+    return finished(frame, _COLUMNS, changes, notes, History, trends=shown, **_LOOK)
 
 
 def _with_levels(trends: pl.DataFrame, runs: pl.DataFrame) -> pl.DataFrame:
@@ -90,7 +90,7 @@ def _changes(frame: Frame, trends: pl.DataFrame, runs: pl.DataFrame) -> pl.DataF
     rows = (
         trends.filter(starts.list.len() > 0)
         .select(
-            *("name", "metric", "unit", "better", "evaluation"),
+            *("name", "metric", "unit", "better", "evaluation", "series"),
             run=pl.col("evaluations").list.gather(starts),
             previous=pl.col("evaluations").list.gather(starts - 1),
             before=pl.col("levels").list.head(starts.list.len()),

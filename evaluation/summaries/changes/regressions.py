@@ -12,18 +12,16 @@ import polars as pl
 from evaluation.comparison import ranks
 from evaluation.comparison.deciding import decided, is_accepted
 from evaluation.comparison.failures import failing, inaccurate, not_finite
-from evaluation.comparison.lines import main_line
+from evaluation.comparison.lines import MainLine
 from evaluation.comparison.noise import RECENT_RUNS
-from evaluation.comparison.points import in_order, series_of
 from evaluation.comparison.remarks import decision_notes, failure_note, joined
 from evaluation.comparison.retiring import is_gone
 from evaluation.comparison.standing import Step, steps
 from evaluation.comparison.thresholds import Thresholds
-from evaluation.comparison.trends import trends_of
 from evaluation.comparison.verdicts import relative_change
 from evaluation.errors import InputError
 from evaluation.frames.columns import first_of, placed
-from evaluation.frames.frame import Evaluations, Frame
+from evaluation.frames.frame import Evaluations
 from evaluation.frames.series import Grouping, Ignored
 from evaluation.model.decisions import ACCURACY, STATUS
 from evaluation.model.evaluation import ACCURATE
@@ -69,6 +67,8 @@ _SCHEMA: dict[str, Any] = (
 class Regressions(Table):
     judged: int = 0
     """How many benchmarks had a history to be judged by."""
+    not_judged: int = 0
+    """How many others there are on the main line."""
     caveats: Sequence[str] = ()
     """What a check that passes has not shown."""
 
@@ -91,12 +91,13 @@ def regressions(
     all: bool = False,
 ) -> Table:
     """The newest first, and what began at one commit together. `all` adds those that are closed."""
-    thresholds, frame, left_out = Thresholds.given(threshold), Frame.of(evaluations), LeftOut()
-    grouping, (rows, notes) = Grouping(frame, ignore), main_line(frame, branch, evaluations)
-    rows = in_order(frame, rows.with_columns(series_of(grouping, rows["evaluation"])))
-    rows = frame.labelled(rows, "accuracy")
-    trends = trends_of(grouping, rows.filter(status="ok"), thresholds, left_out)
-    notes += thresholds.complaints(frame, trends) + grouping.complaints()
+    return regressions_on(MainLine.of(evaluations, threshold, ignore, branch), all)
+
+
+def regressions_on(line: MainLine, all: bool) -> Regressions:
+    frame, grouping, trends = line.frame, line.grouping, line.trends
+    rows, notes = frame.labelled(line.rows, "accuracy"), list(line.notes)
+    left_out = LeftOut(line.left_out)
     undirected = trends.filter(pl.col("better").is_null(), pl.col("starts").list.len() > 0)
     left_out["metric{s} that moved, for want of a direction"] += len(undirected)
     broken = _breakages(grouping, rows, trends)
@@ -114,9 +115,8 @@ def regressions(
     notes += [f"Judged {judged:,} benchmark{'s' * (judged != 1)}.", *left_out.notes()]
     notes += (caveats := _no_longer_run(rows, by_number, trends, listed))
     shown = listed.filter(all or pl.col("state").is_in(OPEN))
-    return finished(
-        frame, _COLUMNS, shown, notes, Regressions, judged=judged, caveats=caveats, **_LOOK
-    )
+    counts = {"judged": judged, "not_judged": rows["series"].n_unique() - judged}
+    return finished(frame, _COLUMNS, shown, notes, Regressions, caveats=caveats, **counts, **_LOOK)
 
 
 def _no_longer_run(
