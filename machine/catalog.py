@@ -1,8 +1,10 @@
 """Data-sheet figures for known cards: the package's own file, then the user's."""
 
 import csv
+import io
 import re
-from functools import cache, lru_cache
+from collections.abc import Hashable
+from functools import lru_cache
 from pathlib import Path
 
 import attrs
@@ -60,23 +62,35 @@ def names_like(name: str) -> list[str]:
     return [sheet.name for plain, sheet in _sheets().items() if plain_name(name) in plain]
 
 
+def version() -> Hashable:
+    """Changes whenever the user's file does, for those who keep results made from the catalog."""
+    return _users_file()
+
+
+def _users_file() -> tuple[Path, bytes]:
+    # The file is small, and its time and size would miss a quick edit of one digit.
+    path = folders.home() / "gpus.csv"
+    return path, path.read_bytes() if path.exists() else b""
+
+
 def _sheets() -> dict[str, DataSheet]:
-    return _catalog(folders.home() / "gpus.csv")
+    return _catalog(*_users_file())
 
 
-@cache
-def _catalog(users_file: Path) -> dict[str, DataSheet]:
+@lru_cache(maxsize=1)
+def _catalog(users_path: Path, users_content: bytes) -> dict[str, DataSheet]:
     sheets: dict[str, DataSheet] = {}
-    for path in filter(Path.exists, (Path(__file__).with_name("gpus.csv"), users_file)):
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            rows = csv.DictReader(file, skipinitialspace=True, restkey="an extra cell")
-            try:
-                for row in rows:
-                    if cells := {name.strip().lower(): cell for name, cell in row.items() if cell}:
-                        sheet = _sheet(cells, sheets)
-                        sheets[plain_name(sheet.name)] = sheet
-            except ValueError as error:
-                raise HardwareFileError(f"{path}:{rows.line_num}: {error}") from None
+    own = Path(__file__).with_name("gpus.csv")
+    for path, content in ((own, own.read_bytes()), (users_path, users_content)):
+        file = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig", newline="")
+        rows = csv.DictReader(file, skipinitialspace=True, restkey="an extra cell")
+        try:
+            for row in rows:
+                if cells := {name.strip().lower(): cell for name, cell in row.items() if cell}:
+                    sheet = _sheet(cells, sheets)
+                    sheets[plain_name(sheet.name)] = sheet
+        except ValueError as error:
+            raise HardwareFileError(f"{path}:{rows.line_num}: {error}") from None
     return sheets
 
 
