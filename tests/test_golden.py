@@ -62,13 +62,19 @@ def without_work(table):
     return {"rows": rows, "notes": notes, "csv": table["csv"].partition("\n")[0]}
 
 
+def without_ids_of_failed_models(table):
+    """That release gave a failed model's newest evaluation, even if another was the one to fail."""
+    rows = [row | {"id": None} if row.get("result") == "failed" else row for row in table["rows"]]
+    return table | {"rows": rows}
+
+
 def test_every_table_is_that_of_the_first_release():
     golden = json.loads(gzip.decompress(GOLDEN.read_bytes()))
     assert {kind for kind, _ in SUMMARIES} == KINDS.keys()
     assert all(table["rows"] for table in golden.values())
     found = {}
     for name, table in tables(population()):
-        pair = golden[name], written(table)
+        pair = map(without_ids_of_failed_models, (golden[name], written(table)))
         has_new_work = table.kind in ("layers", "layer-types", "gpu")
         found[name] = differences(*(map(without_work, pair) if has_new_work else pair))
     assert {name: each[:3] for name, each in found.items() if each} == {}

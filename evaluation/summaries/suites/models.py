@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from evaluation.frames.columns import in_slices
+from evaluation.frames.columns import in_slices, newest_alike
 from evaluation.frames.frame import Frame
 from evaluation.frames.series import Grouping
 from evaluation.model.evaluation import NO_SPEEDUP
@@ -22,18 +22,29 @@ FIGURES = {
     "peak_memory": (("dynamo_peak_mem", "peak_memory"), "GB"),
 }
 _MODEL = ("series", "run_id", "model")
+_HAS_FIGURES = pl.any_horizontal(pl.col(FIGURES).is_not_null())
+# Each of these columns has the number of a model's newest evaluation that meets the condition.
+_NEWEST = {
+    "with_verdict": pl.col("accuracy").is_not_null(),
+    "with_message": pl.col("message").is_not_null(),
+    "timing": pl.col("was_timed"),
+    "unfinished_timing": pl.col("was_timed") & (pl.col("status") != "ok"),
+}
+ROW_ID = Column("row_id", str, hidden=True)
+"""The id of the newest evaluation in a suite's row, which that row's models have too."""
 MODEL_COLUMNS = (
     *(Column(key, str) for key in ("model", "result", "accuracy")),
     *(Column(name, unit=unit or "x") for name, (_, unit) in FIGURES.items()),
     *(Column(key, str) for key in ("message", "suite", "backend", "run_id", "gpu_name")),
     Column("params", dict),
     Column("dataset", str),
-    Column("id", str, extra=True),
+    *(Column(key, str, extra=True) for key in ("id", "reason")),
+    ROW_ID,
 )
 
 
 def models_of(frame: Frame, backends: Backends, left_out: LeftOut) -> pl.DataFrame:
-    """Each has its newest `evaluation`, `accuracy`, `message`, `was_timed` and the `FIGURES`.
+    """Each has its newest `evaluation`, `accuracy`, `message`, the `FIGURES` and the `_NEWEST`.
 
     Those of one `series` differ only in their run, and in what belongs to each model.
     """
@@ -59,27 +70,50 @@ def models_of(frame: Frame, backends: Backends, left_out: LeftOut) -> pl.DataFra
     )
     rows = frame.labelled(rows, "model", "dataset", "trace_level")
     rows = rows.with_columns(pl.col("created_at").min().over("run_id"), series=series)
-    return _joined(rows) if rows.select(_MODEL).is_duplicated().any() else rows
+    models = _joined(_without_profiled_figures(_with_datasets(rows)))
+    return models.with_columns(
+        frame.label("accuracy", models["with_verdict"]),
+        frame.label("message", models["with_message"]),
+    )
+
+
+def _with_datasets(rows: pl.DataFrame) -> pl.DataFrame:
+    """Names each `group` of evaluations that give one result. Each dataset has one of its own."""
+    rows, dataset = rows.with_columns(group=newest_alike(*_MODEL)), pl.col("dataset")
+    if not rows["dataset"].count():
+        return rows
+    # Often only the run that checks accuracy names its dataset.
+    code = dataset.to_physical()
+    names_one = code.min().over("group") == code.max().over("group")
+    only_one = pl.when(names_one).then(dataset.first(ignore_nulls=True).over("group"))
+    rows = rows.with_columns(dataset.fill_null(only_one))
+    return rows.with_columns(group=newest_alike("group", "dataset"))
+
+
+def _without_profiled_figures(rows: pl.DataFrame) -> pl.DataFrame:
+    """Timings under a profiler count only where there are no others."""
+    is_plain = pl.col("trace_level") == "NO_TRACE"
+    if rows.select(is_plain.all()).item():
+        return rows
+    counts = is_plain | ~(is_plain & _HAS_FIGURES).any().over("group")
+    return rows.with_columns(pl.when(counts).then(pl.col(FIGURES)).name.keep())
 
 
 def _joined(rows: pl.DataFrame) -> pl.DataFrame:
-    """Each dataset is a result of its own, and timings under a profiler count only without others."""
-    dataset, is_plain = pl.col("dataset"), pl.col("trace_level") == "NO_TRACE"
-    # Often only the run that checks accuracy names its dataset.
-    only_one = pl.when(dataset.drop_nulls().n_unique() == 1).then(dataset.drop_nulls().first())
-    rows = rows.with_columns(dataset.fill_null(only_one.over(_MODEL)))
-    has_figures = pl.any_horizontal(pl.col(FIGURES).is_not_null())
-    counts = is_plain | ~(is_plain & has_figures).any().over(*_MODEL, "dataset")
-    return (
-        rows.with_columns(pl.when(counts).then(pl.col(FIGURES)).name.keep())
-        .group_by(*_MODEL, "dataset", maintain_order=True)
-        .agg(
-            pl.col("evaluation", "backend", "created_at").first(),
-            pl.col("accuracy", "message").drop_nulls().first(),
-            pl.col("was_timed").any(),
-            pl.col(FIGURES).median(),
-        )
+    newest = rows.group_by("group").agg(
+        pl.when(condition).then("evaluation").min().alias(name)
+        for name, condition in _NEWEST.items()
     )
+    timed = rows.filter(_HAS_FIGURES).select("group", *FIGURES)
+    # Most models are timed once, and a median of each would take longer than all the rest.
+    is_repeated = timed["group"].is_duplicated()
+    medians = timed.filter(is_repeated).group_by("group").median()
+    figures = pl.concat([timed.filter(~is_repeated), medians])
+    models = rows.filter(pl.col("group") == pl.col("evaluation"))
+    models = models.select(*_MODEL, "group", "evaluation", "dataset", "backend", "created_at")
+    for others in (newest, figures):
+        models = models.join(others, "group", "left", maintain_order="left")
+    return models
 
 
 def _with_figures(frame: Frame, rows: pl.DataFrame) -> pl.DataFrame:

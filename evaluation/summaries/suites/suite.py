@@ -4,6 +4,7 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
+import attrs
 import polars as pl
 
 from evaluation.frames.columns import first_of, newest_alike
@@ -14,7 +15,8 @@ from evaluation.model.evaluation import ACCURATE
 from evaluation.summaries.columns import base_columns
 from evaluation.summaries.notes import LeftOut
 from evaluation.summaries.suites.backends import Backends
-from evaluation.summaries.suites.models import FIGURES, MODEL_COLUMNS, models_of
+from evaluation.summaries.suites.models import FIGURES, MODEL_COLUMNS, ROW_ID, models_of
+from evaluation.summaries.suites.reasons import with_reasons
 from evaluation.summaries.tables import Labels, finished
 from writers import Column, Table
 from writers.blocks import without_entry
@@ -32,7 +34,9 @@ _LOOK: dict[str, Any] = {
     "details": "run_id created_at framework_name device",
 }
 _LOOK_OF_MODELS: dict[str, Any] = {
-    "optional": "gpu_name params run_id suite message peak_memory backend",
+    "brief": f"model result reason accuracy {' '.join(FIGURES)} suite backend run_id gpu_name "
+    "params dataset",
+    "optional": "gpu_name params run_id suite peak_memory backend accuracy",
     "identity": {"model": (), "dataset": ()} | _IDENTITY,
     "details": "run_id id",
 }
@@ -75,7 +79,15 @@ _COLUMNS = (
     ),
     Column("peak_memory", unit="GB"),
     *base_columns("framework_name", "device"),
+    ROW_ID,
 )
+
+
+@attrs.define(repr=False)
+class Suites(Table):
+    """Any part of the summary, with the part `latest` at hand, since both come of the same work."""
+
+    latest: Table = attrs.field(kw_only=True)
 
 
 def suite(
@@ -86,7 +98,7 @@ def suite(
     all_backends: bool = False,
     backend: str | None = None,
     part: str | None = None,
-) -> Table:
+) -> Suites:
     """`by` pools the runs of each `hour`, `day` or `week`.
 
     The `part` called `latest` keeps each backend's newest run, and `models` has a row for each model.
@@ -111,27 +123,32 @@ def suite(
         )
     models = _judged(models)
     rows = _in_order(frame, _totals(models, notes))
+    newest = rows.unique("series", keep="first").sort(_SERIES_ORDER)
+    latest = finished(frame, _COLUMNS, newest, notes, Table, kind="suite", **_LOOK)
     if part == "models":
-        return finished(
-            frame, MODEL_COLUMNS, _failing_first(models, rows), notes, **_LOOK_OF_MODELS
-        )
-    if part == "latest":
-        rows = rows.unique("series", keep="first").sort(_SERIES_ORDER)
-    return finished(frame, _COLUMNS, rows, notes, **_LOOK)
+        rows = _failing_first(frame, models, rows)
+        return finished(frame, MODEL_COLUMNS, rows, notes, Suites, latest=latest, **_LOOK_OF_MODELS)
+    rows = newest if part == "latest" else rows
+    return finished(frame, _COLUMNS, rows, notes, Suites, latest=latest, **_LOOK)
 
 
 def _judged(models: pl.DataFrame) -> pl.DataFrame:
-    """With whether each model `counts` in the figures, and whether it `passes`."""
+    """With whether each model `counts` in the figures, and whether it `passes` or `fails`.
+
+    Without verdicts none passes, and one fails only if its run did not finish.
+    """
     verdict, backend = pl.col("accuracy"), pl.col("backend")
     models = models.with_columns(row=newest_alike(*_ROW)).with_columns(
         has_verdicts=verdict.is_not_null().any().over("row"),
-        has_timings=pl.col("was_timed").any().over("row") | backend.eq_missing("export"),
+        has_timings=pl.col("timing").is_not_null().any().over("row") | backend.eq_missing("export"),
     )
     is_accurate = verdict.is_in(ACCURATE).fill_null(False) | backend.eq_missing("eager")
     counts = is_accurate | ~pl.col("has_verdicts")
     is_excused = backend.eq_missing("export") | verdict.eq_missing("pass_due_to_skip")
     passes = counts & (pl.col("speedup").is_not_null() | is_excused | ~pl.col("has_timings"))
-    return models.with_columns(counts=counts, passes=pl.when("has_verdicts").then(passes))
+    passes = pl.when("has_verdicts").then(passes)
+    fails = (~passes).fill_null(pl.col("unfinished_timing").is_not_null())
+    return models.with_columns(counts=counts, passes=passes, fails=fails)
 
 
 def _totals(models: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
@@ -157,20 +174,16 @@ def _in_order(frame: Frame, rows: pl.DataFrame) -> pl.DataFrame:
     """Newest first, and with the labels that rows are ordered by."""
     params = without_entry(frame.label("params", rows["evaluation"]), "backend")
     labels = (Labels(frame).of(rows, key) for key in ("suite", "gpu_name"))
-    rows = rows.with_columns(params, params_order(params), *labels)
+    row_id = frame.label("id", rows["row"])
+    rows = rows.with_columns(params, params_order(params), *labels, row_id=row_id)
     return rows.sort("created_at", "run_id", *_SERIES_ORDER, descending=[True] + [False] * 6)
 
 
-def _failing_first(models: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
-    passes, message = pl.col("passes"), pl.col("message")
-    fails = (~passes).fill_null(message.is_not_null())
-    order = rows["row", "params"].with_row_index("order")
-    models = (
-        models.drop("params", strict=False)
-        .join(order, "row")
-        .sort(~fails, "model", "order", "evaluation")
-    )
-    result = first_of((fails, "failed"), (passes, "passed"))
-    return models.with_columns(
-        result=result, message=pl.when(message.ne_missing(pl.col("accuracy"))).then(message)
+def _failing_first(frame: Frame, models: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
+    order = rows["row", "row_id", "params"].with_row_index("order")
+    models = models.join(order, "row").sort(~pl.col("fails"), "model", "order", "evaluation")
+    message = pl.col("message")
+    return with_reasons(frame, models).with_columns(
+        result=first_of((pl.col("fails"), "failed"), (pl.col("passes"), "passed")),
+        message=pl.when(message.ne_missing(pl.col("accuracy"))).then(message),
     )
