@@ -36,13 +36,15 @@ def gpu_peaks(gpu: Gpu) -> Peaks:
 
 
 def _from_sheet(sheet: DataSheet) -> Peaks:
+    # Before compute capability 8.0, tensor cores multiply FP16 but not BF16.
+    lacks_bf16 = (sheet.compute_capability or "").startswith(("5.", "6.", "7."))
     return Peaks(
         source="catalog",
         fp64=sheet.fp64_gflops,
         fp32=sheet.fp32_gflops,
         tf32=sheet.tf32_gflops,
         fp16=sheet.fp16_gflops,
-        bf16=sheet.fp16_gflops,
+        bf16=None if lacks_bf16 else sheet.fp16_gflops,
         fp8=sheet.fp8_gflops,
         fp4=sheet.fp4_gflops,
         int8=sheet.int8_gops,

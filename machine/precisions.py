@@ -5,11 +5,11 @@ from functools import lru_cache
 
 # The patterns see a name in lower case, without its library's prefix or any punctuation.
 _SPELLINGS = {
-    "fp64": r"(fp|f|float)64|double",
-    "fp32": r"(fp|f|float)32|float|single",
+    "fp64": r"(fp|f|float)64|64true|double",
+    "fp32": r"(fp|f|float)32|32true|float|single",
     "tf32": r"(tf|tfloat|tensorfloat)32",
-    "fp16": r"(amp|mixed)?(fp|f|float)16(mixed|true)?|half|amp|16(mixed|true)",
-    "bf16": r"(amp|mixed)?(bf|bfloat)16(mixed|true)?",
+    "fp16": r"(amp|mixed)?(fp|f|float)16(amp|mixed|true)?|half|amp|16(mixed|true)",
+    "bf16": r"(amp|mixed)?(bf|bfloat)16(amp|mixed|true)?",
     "fp8": r"(mx)?(fp|f|float|bf)8(e\dm\d\w*)?|e4m3\w*|e5m2\w*",
     "fp4": r"(mx|nv)?(fp|f|float)4(e2m1\w*)?|e2m1\w*",
     "int8": r"(q?u?int|[isu])8|w8a8(int8)?|(un)?signedchar",

@@ -99,7 +99,7 @@ def _work(flops, traffic, **fields):
         ((4.5e8, 4.5e8), {}, (15700, True, 0.5)),
         (
             (1e11, 1e7),
-            {"params": {"dtype": "torch.bfloat16"}, "gpus": [0, 1]},
+            {"params": {"dtype": "torch.float16"}, "gpus": [0, 1]},
             (250_000, False, 0.4),
         ),
         ((1e9, 1e7), {"params": {"dtype": "int4"}}, (None, None, None)),

@@ -57,6 +57,11 @@ class Hardware:
         )
 
     @property
+    def roof_of_one(self) -> Peaks:
+        """Of one of the devices used. It is unknown among unlike GPUs, as their `roof` is."""
+        return self.peaks if len({gpu.model for gpu in self.gpus}) == 1 else self.roof
+
+    @property
     def device(self) -> str | None:
         """What did the work, in a few words."""
         if not self.using_gpu:

@@ -1,6 +1,6 @@
 """How close some work came to what the hardware can do."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from math import isnan, nan
 from typing import Any
 
@@ -11,17 +11,29 @@ from machine.precisions import precision_named
 from writers import Column
 
 
-def precision_of(dtype: str | None) -> str:
-    """The roof that a dtype runs under. One that is not known keeps its name, and has no roof."""
-    return precision_named(dtype or "fp32") or (dtype or "").lower().rpartition(".")[2]
+def precision_of(params: Mapping[str, str]) -> str:
+    """The roof that a run is under. A precision that is not known keeps its name, and has no roof."""
+    dtype, precision = (params.get(name, "").strip() for name in ("dtype", "precision"))
+    # Lightning gives a precision as a bare number of bits.
+    computed_in = precision_named(f"fp{precision}" if precision.isdecimal() else precision)
+    # Under autocast or TF32, tensors stay FP32 while the work is done in another precision.
+    if computed_in and precision_named(dtype or "fp32") == "fp32":
+        return computed_in
+    named = dtype or precision or "fp32"
+    return precision_named(named) or named.lower().rpartition(".")[2]
 
 
-def against_roof(figures: Iterable[Any], nonzero: Callable[[Any], Any]) -> dict[str, Any]:
+def against_roof(figures: Iterable[Any], known_if: Callable[[Any, Any], Any]) -> dict[str, Any]:
     """The formulas, for Polars columns and for plain numbers alike.
 
-    What is unknown must spread through arithmetic, as nulls and NaN do, and `nonzero` makes 0 so.
+    What is unknown must spread through arithmetic, as nulls and NaN do. `known_if(condition, figure)`
+    gives the figure where the condition holds, and otherwise an unknown.
     """
-    flops, traffic, microseconds, peak, peak_bandwidth = figures
+
+    def nonzero(figure: Any) -> Any:
+        return known_if(figure > 0, figure)
+
+    flops, traffic, microseconds, peak, peak_bandwidth = (known_if(x >= 0, x) for x in figures)
     gflops, bandwidth = (work / nonzero(microseconds) / 1000 for work in (flops, traffic))
     intensity = flops / nonzero(traffic)
     is_memory_bound = intensity < nonzero(peak) / nonzero(peak_bandwidth)
@@ -65,7 +77,7 @@ class Roofline:
         given = (
             nan if x is None else x for x in (flops, traffic, microseconds, peak, peaks.bandwidth)
         )
-        found = against_roof(given, lambda figure: figure or nan)
+        found = against_roof(given, lambda holds, figure: figure if holds else nan)
         known = {name: figure for name, figure in found.items() if not isnan(figure)}
         if not (peak and peaks.bandwidth and "arithmetic_intensity" in known):
             del known["memory_bound"]

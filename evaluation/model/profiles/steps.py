@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections import Counter
 from math import inf, isqrt
+from operator import attrgetter
 from typing import NamedTuple
 
 from evaluation.model.profiles.communication import is_communication
@@ -10,10 +11,21 @@ from evaluation.model.profiles.profile import Span
 
 NO_LAUNCH = "launched before the profile began, or untraced"
 """The remark on a kernel whose launch is not in the trace."""
+WORK_FIELDS = ("flops", "read_bytes", "write_bytes", "total_bytes")
 
 # A sum has one roof only if nearly all of its flops are of one precision.
 _DOMINANT = 0.9
 _WELL_AHEAD = 1.1
+
+
+def without_negatives(spans: list[Span]) -> list[Span]:
+    """A negative time or amount of work cannot be true, so it is unknown."""
+    kept = list(spans)
+    for name in ("duration", *WORK_FIELDS):
+        for place, figure in enumerate(map(attrgetter(name), spans)):
+            if figure and figure < 0:
+                kept[place] = kept[place]._replace(**{name: None})  # type: ignore[arg-type]
+    return kept
 
 
 def steps_of(spans: list[Span]) -> list[Span]:
@@ -106,6 +118,7 @@ class StepWork(NamedTuple):
 
     @classmethod
     def of(cls, spans: list[Span]) -> "StepWork":
+        spans = without_negatives(spans)
         times: Counter[bool] = Counter()
         timed = "kernel" if any(span.kind == "kernel" for span in spans) else "layer"
         launchers = {span.layer for span in spans if span.kind == "kernel"}

@@ -64,7 +64,8 @@ def accuracy(evaluations: Evaluations, *, ignore: Ignored = ()) -> Table:
     rows = left_out.unless(has_one, rows, "evaluation{s} with no top1 or top5")
     rows = rows.filter(grouping.groups(rows["evaluation"], *SETUP) == rows["evaluation"])
     rows = rows.sort(key_order(frame, rows["evaluation"]), "evaluation")
-    return finished(frame, _COLUMNS, rows, left_out.notes() + grouping.complaints(), **_LOOK)
+    notes = left_out.notes() + grouping.complaints()
+    return finished(frame, _COLUMNS, rows, notes, Table, **_LOOK)
 
 
 def _fractions(frame: Frame, numbers: pl.Series) -> pl.DataFrame:

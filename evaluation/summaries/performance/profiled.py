@@ -33,7 +33,11 @@ def with_profiled_work(frame: Frame, rows: pl.DataFrame, groups: pl.DataFrame) -
     work = placed(frame.step_work(newest["evaluation"]), newest["group"], len(rows))
     is_longer = work["repeating_time"] > rows["duration"] * _LONGER_THAN_ONE_RUN
     is_ambiguous = is_longer.fill_null(False) & is_lacking
-    work = work.select(pl.when(~is_ambiguous).then(pl.all()).name.keep())
+    # A figure that differs from the profile's is that of all the GPUs, and the profile's are of one.
+    agrees = flops.is_close(work["flops"]).fill_null(traffic.is_close(work["traffic"]))
+    agrees = agrees.fill_null(flops.is_null() & traffic.is_null())
+    is_usable = ~is_ambiguous & (agrees | (rows["gpus_used"] < 2))
+    work = work.select(pl.when(is_usable).then(pl.all()).name.keep())
     has_its_flops = flops.fill_null(work["flops"]).is_close(work["flops"])
     takes_its_bytes = traffic.is_null() & work["traffic"].is_not_null()
     is_telling = pl.when(work["coverage"].fill_null(1) >= _LEAST_FOR_A_RATE)

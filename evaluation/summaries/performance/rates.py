@@ -15,14 +15,22 @@ from writers.unit_columns import dimensions, factors
 
 # A plain CSV's main time is as often under one of the other two headings.
 _TIMES = ("duration", "latency", "time")
-METRICS = (*_TIMES, "flops", "bytes")
+# Failing those, it is a median or a mean: `latency_p50`, `avg_time` or a bare `mean`.
+_CENTRES = tuple(
+    name
+    for centre in ("median", "p50", "mean", "avg", "average")
+    for name in (*(f"{centre}_{t}" for t in _TIMES), *(f"{t}_{centre}" for t in _TIMES), centre)
+)
+METRICS = (*_TIMES, *_CENTRES, "flops", "bytes")
 FIGURES = ("trimmed_mean", "count", "mean", "stddev", "p99", "max", "is_reported", "not_finite")
 INPUTS, TOKENS = "inputs/s", "tokens/s"
 
 
 def main_times(pools: pl.DataFrame) -> pl.DataFrame:
     """Each group's main time, with the `factor` that takes it to microseconds."""
-    timed = pl.concat(pools.filter(metric=name, dimension="time") for name in _TIMES)
+    present = set(pools["metric"].unique())
+    names = (*_TIMES, *(name for name in _CENTRES if name in present))
+    timed = pl.concat(pools.filter(metric=name, dimension="time") for name in names)
     timed = timed.filter(pl.col("group").is_first_distinct())
     return timed.with_columns(factors(timed["unit"], "us"))
 
@@ -56,11 +64,14 @@ def rates(
         flops=amount("flops", "FLOP"),
         bytes=amount("bytes", "B"),
     )
-    throughput = pl.coalesce(own_throughput, inputs / duration.replace(0, None) * 1e6)
+    throughput = pl.coalesce(own_throughput, pl.when(duration > 0).then(inputs / duration * 1e6))
     counts_tokens = own_throughput.is_not_null() & _counts_tokens(given["unit"])
     unit = first_of((counts_tokens, TOKENS), (throughput.is_not_null(), INPUTS))
     rows = rows.with_columns(
-        latency=duration / inputs / 1000, throughput=throughput, throughput_unit=unit
+        latency=pl.when(duration >= 0).then(duration / inputs / 1000),
+        throughput=throughput,
+        throughput_unit=unit,
+        gpus_used=labels.hardware(rows, "gpu_count", int),
     )
     return _with_roofline(labels, with_profiled_work(labels.frame, rows, groups))
 
@@ -106,17 +117,25 @@ def _per_second(unit: str) -> float | None:
 
 def _with_roofline(labels: Labels, rows: pl.DataFrame) -> pl.DataFrame:
     params = labels.frame.label("params", rows["evaluation"])
-    precision = mapped(params, lambda text: precision_of(parsed(text).get("dtype")))
+    precision = mapped(params, lambda text: precision_of(parsed(text)))
     if rows["profiled_precision"].count():
         precision = rows["profiled_precision"].fill_null(precision.cast(pl.String))
     peaks = (pl.when(precision == p).then(labels.hardware(rows, f"roof.{p}")) for p in PRECISIONS)
     with_work = pl.when(pl.coalesce("flops", "bytes").is_not_null())
+    # A profile counts the work of one GPU, so only that GPU's part of the roof is above it.
+    is_profiled = pl.col("profiled_precision").is_not_null()
+    sharing = pl.when(is_profiled).then(pl.col("gpus_used").clip(1)).otherwise(1)
     rows = rows.with_columns(
         peak_precision=with_work.then(precision),
-        peak_gflops=with_work.then(pl.coalesce(peaks)),
-        peak_bandwidth=with_work.then(labels.hardware(rows, "roof.bandwidth")),
+        peak_gflops=with_work.then(pl.coalesce(peaks) / sharing),
+        peak_bandwidth=with_work.then(labels.hardware(rows, "roof.bandwidth") / sharing),
     )
     known = map(pl.col, ("flops", "bytes", "duration", "peak_gflops", "peak_bandwidth"))
-    rows = rows.with_columns(**against_roof(known, lambda figure: figure.replace(0, None)))
+    rows = rows.with_columns(
+        **against_roof(known, lambda holds, figure: pl.when(holds).then(figure))
+    )
     is_covered = pl.col("coverage").fill_null(1) >= LEAST_COVERAGE
-    return rows.with_columns(pl.when(is_covered).then(pl.col("memory_bound", "efficiency")))
+    is_possible = pl.col("duration").fill_null(0) >= 0
+    return rows.with_columns(
+        pl.when(is_covered & is_possible).then(pl.col("memory_bound", "efficiency"))
+    )

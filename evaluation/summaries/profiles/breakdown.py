@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import attrs
 
@@ -13,7 +13,14 @@ from evaluation.model.evaluation import Evaluation
 from evaluation.model.keys import wildcard
 from evaluation.model.profiles.communication import is_communication
 from evaluation.model.profiles.profile import Span
-from evaluation.model.profiles.steps import extent_of, main_precision, steps_of, traffic_of
+from evaluation.model.profiles.steps import (
+    WORK_FIELDS,
+    extent_of,
+    main_precision,
+    steps_of,
+    traffic_of,
+    without_negatives,
+)
 from evaluation.model.sources import measured_machines, with_profiles
 from evaluation.summaries.columns import short_commit
 from evaluation.summaries.hardware import Hardware, HardwareCache
@@ -99,7 +106,7 @@ class Breakdown:
     @property
     def peaks(self) -> Peaks:
         """Of one device, since each kernel runs on one."""
-        return self.hardware.peaks if self.hardware.using_gpu else self.hardware.roof
+        return self.hardware.roof_of_one
 
     @cached_property
     def kernels(self) -> list[Span]:
@@ -165,9 +172,9 @@ def breakdowns(
     others: Counter[str] = Counter()
     seen: Counter[object] = Counter()
     for evaluation in with_profiles(evaluations, others):
-        spans = evaluation.profile.spans() if evaluation.profile else []
+        spans = _believable(evaluation.profile.spans()) if evaluation.profile else []
         if flops:
-            spans = _with_user_flops(spans, flops, precision_of(evaluation.params.get("dtype")))
+            spans = _with_user_flops(spans, flops, precision_of(evaluation.params))
         used = hardware(evaluation)
         labels = evaluation.key, evaluation.batch_size, str(evaluation.params), evaluation.commit
         seen[labels, used.device] += 1
@@ -180,6 +187,14 @@ def breakdowns(
         left_out[
             "evaluation{s} with no profile" if status == "ok" else f"{status} evaluation{{s}}"
         ] += count
+
+
+def _believable(spans: list[Span]) -> list[Span]:
+    """A span with a negative time loses its work too, which would else count in others' time."""
+    no_work: dict[str, Any] = dict.fromkeys(WORK_FIELDS)
+    return without_negatives(
+        [span._replace(**no_work) if (span.duration or 0) < 0 else span for span in spans]
+    )
 
 
 def _with_user_flops(spans: list[Span], flops: UserFlops, precision: str) -> list[Span]:

@@ -121,7 +121,7 @@ def _beside_the_timing(profile: Breakdown, profiled: float | None) -> list[str]:
     """A profiler slows what it watches, and a profile may have caught a busy moment."""
     duration = profile.evaluation.find_metric("duration")
     timed = duration.value_in("us") if duration and profile.steps else None
-    if not (timed and profiled and profiled > _MUCH_SLOWER * timed):
+    if not (timed and profiled and profiled > _MUCH_SLOWER * timed > 0):
         return []
     return [
         f"The rows of {profile.evaluation.key} add up to {profiled / timed:.1f} times its timed "
