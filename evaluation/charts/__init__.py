@@ -5,15 +5,16 @@ To add one, write a function from a table to charts and name it in `_CHARTS`.
 
 from collections.abc import Callable, Iterable
 
-from evaluation.charts import profiles, results, tallies
+from evaluation.charts import comparison, model, profiles, series, suite, tallies
 from evaluation.charts.marks import Chart
 from writers import Table
 
 _CHARTS: dict[str, Callable[[Table], Iterable[Chart | None]]] = {
-    "model": results.model,
-    "suite": results.suite,
-    "history": results.history,
-    "compare": results.comparison,
+    "model": model.model,
+    "suite": suite.suite,
+    "history": series.history,
+    "series": series.series,
+    "compare": comparison.comparison,
     "headroom": profiles.headroom,
     "layers": profiles.parts,
     "layer-types": profiles.parts,

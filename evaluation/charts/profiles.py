@@ -1,33 +1,32 @@
 """Charts of where the time goes."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from evaluation.charts.marks import (
-    BLUE,
-    COLOURS,
-    GREY,
-    VERMILION,
-    Chart,
-    category,
-    chart,
-    coloured,
-    labels,
-    mark,
-    number,
-    ranked_bars,
-    scaled,
-)
+from evaluation.charts.bars import Bar, bar_chart
+from evaluation.charts.marks import Chart
+from evaluation.charts.palette import Palette
 from evaluation.charts.roofline import roofline
+from evaluation.charts.symbols import BLUE, GREEN, GREY, VERMILION, Symbol
+from evaluation.charts.text import sentences
 from evaluation.summaries.profiles.parts import grouped
 from writers import Table
 
 _TOP = 15
-_MOST_POINTS = 500
 _MOST_PROFILES = 6
-_PARTS = {"headroom": VERMILION, "time at the roof": BLUE, "roof not known": GREY}
-_USES = ("compute", "copy", "communication", "idle")
+_MOST_COLOURED, _LONGEST_IN_A_LEGEND = 6, 100
+_PARTS = (
+    Symbol("headroom", VERMILION),
+    Symbol("time at the roof", BLUE),
+    Symbol("roof not known", GREY),
+)
+_USES = (
+    Symbol("compute", BLUE),
+    Symbol("copy", VERMILION),
+    Symbol("communication", GREEN),
+    Symbol("idle", GREY),
+)
 _NOUNS = {
     "layers": "layers",
     "layer-types": "layer types",
@@ -46,89 +45,86 @@ def parts(table: Table) -> Iterator[Chart | None]:
 
     numbered = table.kind in ("layers", "kernels")
     timed, noun = any(row.duration for row in rows), _NOUNS[table.kind]
+    ranked = [row for row in rows if (row.duration if timed else row.flops)]
     bars = [
-        (f"{getattr(row, 'index', rank)}: {name(row)}" if numbered else name(row), value)
-        for rank, row in enumerate(rows[:_TOP], start=1)
-        if (value := row.duration if timed else row.flops)
-    ]
-    if timed:
-        yield ranked_bars(
-            "top",
-            f"The {noun} that take longest",
-            bars,
-            "time" if table.kind == "kernels" else "time per step",
-            "us",
+        Bar.plain(
+            f"{getattr(row, 'index', rank)}: {name(row)}" if numbered else name(row),
+            row.duration if timed else row.flops,
+            result=row.origin.evaluation if several else None,
         )
+        for rank, row in enumerate(ranked[:_TOP], start=1)
+    ]
+    subtitle = sentences(_first_of(ranked))
+    if timed:
+        time = "time" if table.kind == "kernels" else "time per step"
+        yield bar_chart("top", f"The {noun} that take longest", bars, time, "us", subtitle)
     else:
-        yield ranked_bars("top", f"The {noun} with the most work", bars, "work", "FLOP")
-    yield roofline([(name(row), row) for row in rows if row.achieved_gflops][:_MOST_POINTS])
+        yield bar_chart("top", f"The {noun} with the most work", bars, "work", "FLOP", subtitle)
+    named = [(name(row), row) for row in rows if row.achieved_gflops]
+    longest = list(dict.fromkeys(name for name, _ in named))[:_MOST_COLOURED]
+    yield roofline(named, Palette(longest, _LONGEST_IN_A_LEGEND), result_of=None)
+
+
+def _first_of(rows: list[Any]) -> str:
+    return f"The first {_TOP} of {len(rows):,}" * (len(rows) > _TOP)
 
 
 def headroom(table: Table) -> Iterator[Chart | None]:
-    """A chart for each of the first few profiles, since their rows do not compete."""
-    profiles = list(grouped(table, lambda row: row.id))[:_MOST_PROFILES]
-    for place, rows in enumerate(profiles, start=1):
-        top = [row for row in rows if row.duration][:_TOP]
-        names = _told_apart(top)
-        short = labels(names)
-        factor, axis = scaled([row.duration for row in top], "time per step", "us")
+    """A chart for each of the newest few profiles, since their rows do not compete."""
+    profiles = list(grouped(table, lambda row: row.id))
+    profiles.sort(key=lambda rows: rows[0].origin.evaluation.created_at, reverse=True)
+    newest = f"One of the newest {_MOST_PROFILES} of {len(profiles):,} profiles"
+    for place, rows in enumerate(profiles[:_MOST_PROFILES], start=1):
+        timed = [row for row in rows if row.duration]
+        top = timed[:_TOP]
+        names = _told_apart([row.full_name for row in top])
         bars = [
-            {
-                "label": short[name],
-                "name": name[:500],
-                "part": part,
-                "order": order,
-                "time": time * factor,
-            }
+            Bar(name, _present(_PARTS, _headroom_parts(row)))
             for name, row in zip(names, top, strict=True)
-            for order, (part, time) in enumerate(zip(_PARTS, _parts_of(row), strict=True))
-            if time
         ]
-        shown = [part for part in _PARTS if any(bar["part"] == part for bar in bars)]
-        layer = mark(
-            "bar",
-            {"tooltip": {"content": "data"}},
-            y=category("label"),
-            x=number("time", axis),
-            color=coloured("part", shown, [_PARTS[part] for part in shown]),
-            order={"field": "order"},
-        )
-        yield chart(
+        about = ", ".join(filter(None, (rows[0].label, rows[0].device)))
+        yield bar_chart(
             "headroom" if len(profiles) == 1 else f"headroom-{place}",
             "What to fix first",
             bars,
-            layer,
-            subtitle=", ".join(filter(None, (rows[0].label, rows[0].device))),
-            width=320,
-            height={"step": 19},
+            "time per step",
+            "us",
+            sentences(about, _first_of(timed), newest * (len(profiles) > _MOST_PROFILES)),
+            _PARTS,
         )
 
 
-def _parts_of(row: Any) -> tuple[float | None, ...]:
+def _headroom_parts(row: Any) -> tuple[float | None, ...]:
     return row.headroom, row.roof_duration, row.duration if row.headroom is None else None
 
 
-def _told_apart(rows: list[Any]) -> list[str]:
-    names = [row.full_name for row in rows]
+def _present(
+    symbols: Iterable[Symbol], times: Iterable[float | None]
+) -> list[tuple[Symbol, float]]:
+    return [(symbol, time) for symbol, time in zip(symbols, times, strict=True) if time]
+
+
+def _told_apart(names: list[str]) -> list[str]:
     alike = Counter(names)
     return [f"{name} #{rank}" if alike[name] > 1 else name for rank, name in enumerate(names, 1)]
 
 
 def gpu(table: Table) -> Iterator[Chart | None]:
-    rows = [row for row in table if row.gpu_duration][:_TOP]
-    repeated = len({row.label for row in rows}) < len(rows)
-    names = [f"{row.label}, {row.device}" if repeated else row.label for row in rows]
-    short = labels(names)
-    factor, axis = scaled([row.duration or row.gpu_duration for row in rows], "time per step", "us")
+    rows = [row for row in table if row.gpu_duration]
+    rows.sort(key=lambda row: row.origin.evaluation.created_at, reverse=True)
+    shown = rows[:_TOP]
+    repeated = len({row.label for row in shown}) < len(shown)
+    names = _told_apart([f"{row.label}, {row.device}" if repeated else row.label for row in shown])
+    named = list(zip(names, shown, strict=True))
     bars = [
-        {"label": short[name], "use": use, "order": order, "time": time * factor}
-        for name, row in zip(names, rows, strict=True)
-        for order, use in enumerate(_USES)
-        if (time := getattr(row, f"{use}_duration"))
+        Bar(
+            name,
+            _present(_USES, (getattr(row, f"{use.label}_duration") for use in _USES)),
+            result=row.origin.evaluation,
+        )
+        for name, row in named
     ]
-    colour = coloured("use", _USES, [*COLOURS[:3], GREY])
-    layer = mark(
-        "bar", y=category("label"), x=number("time", axis), color=colour, order={"field": "order"}
-    )
-    yield chart("time", "What the GPU did", bars, layer, width=320, height={"step": 28})
-    yield roofline([(name, row) for name, row in zip(names, rows, strict=True)])
+    newest = f"The {len(shown)} most recently measured of {len(rows):,}"
+    subtitle = sentences(newest * (len(shown) < len(rows)))
+    yield bar_chart("time", "What the GPU did", bars, "time per step", "us", subtitle, _USES)
+    yield roofline(named, result_of=lambda row: row.origin.evaluation)

@@ -10,7 +10,9 @@ import attrs
 
 from evaluation.charts import KINDS, charts_of
 from evaluation.charts.graph import successor_graph
-from evaluation.charts.marks import Chart, Spec
+from evaluation.charts.marks import WIDTH, Chart, Spec, given, guide, in_pixels, texts
+from evaluation.charts.symbols import LEGEND_SCALE, Symbol
+from evaluation.charts.text import FONT_SIZE, LINE_HEIGHT, wrapped
 from evaluation.errors import InputError
 from writers import Table
 from writers.output import opened_for_writing
@@ -26,17 +28,24 @@ _CONFIG = {
         "offset": 10,
     },
     "axis": {
-        "labelFontSize": 11,
-        "titleFontSize": 12,
+        "labelFontSize": FONT_SIZE,
+        "titleFontSize": FONT_SIZE,
         "titleFontWeight": "normal",
-        "labelLimit": 400,
-    }
-    | {"gridColor": "#e8eaed", "domainColor": "#aaa", "tickColor": "#aaa"},
-    "legend": {"orient": "bottom", "direction": "vertical", "labelFontSize": 11, "labelLimit": 440},
+        "titlePadding": 8,
+        "gridColor": "#e8eaed",
+        "domainColor": "#aaa",
+        "tickColor": "#aaa",
+    },
+    # The first label below a plot must clear the lowest one beside it.
+    "axisX": {"labelPadding": 5},
+    "text": {"fontSize": FONT_SIZE},
     "concat": {"spacing": 36},
 }
-_PAGE = """<!doctype html><meta charset="utf-8"><title>evaluation</title><div id="figure"></div>
-<script>{bundle}</script><script>vegaEmbed("#figure", {spec}, {{actions: false}})</script>
+_PAGE = """<!doctype html><meta charset="utf-8"><title>evaluation</title>
+<style>#vg-tooltip-element {{ white-space: pre-line; overflow-wrap: anywhere }}</style>
+<div id="figure"></div>
+<script>{bundle}</script>
+<script>vegaEmbed("#figure", {spec}, {{mode: "vega-lite", actions: false, renderer: "svg"}})</script>
 """
 
 
@@ -89,20 +98,41 @@ def _charts(table: Table) -> list[Chart]:
 
 
 def rendered(charts: Sequence[Chart], format: str) -> bytes:
-    converter, spec = _converter(), _figure(charts)
+    columns = 2 if len(charts) > 3 and not charts[0].is_full_width else 1
+    spec = {"concat": list(map(_captioned, charts)), "columns": columns, "padding": 12}
+    if format == "svg":
+        return as_svg(spec).encode()
+    converter, spec = _converter(), spec | {"config": _CONFIG}
     if format == "png":
         return bytes(converter.vegalite_to_png(spec, scale=2, allowed_base_urls=[]))
-    if format == "svg":
-        return str(converter.vegalite_to_svg(spec, allowed_base_urls=[])).encode()
     inert = json.dumps(spec).replace("<", r"\u003c")
     return _PAGE.format(bundle=converter.javascript_bundle(), spec=inert).encode()
 
 
-def _figure(charts: Sequence[Chart]) -> Spec:
-    specs = [chart.spec for chart in charts]
-    apart = {"scale": {"color": "independent", "shape": "independent"}}
-    together = {"concat": specs, "columns": 2 if len(specs) > 3 else 1, "resolve": apart}
-    return (specs[0] if len(specs) == 1 else together) | {"config": _CONFIG, "padding": 12}
+def as_svg(spec: Spec) -> str:
+    return str(_converter().vegalite_to_svg(spec | {"config": _CONFIG}, allowed_base_urls=[]))
+
+
+def _captioned(chart: Chart) -> Spec:
+    """With its title and legend, which on a web page are the page's own text."""
+    width = WIDTH * 3 // 2 if chart.is_full_width else WIDTH
+    # A title is in larger and bolder letters than those that are measured.
+    title = {"text": wrapped(chart.title, 0.8 * width), "subtitle": wrapped(chart.subtitle, width)}
+    views = [chart.draw(width)] + ([_legend(chart.legend, width)] if chart.legend else [])
+    return {"title": title, "vconcat": [view | {"width": width} for view in views], "spacing": 10}
+
+
+def _legend(symbols: Sequence[Symbol], width: int) -> Spec:
+    rows, top, indent = [], 0, 32
+    for symbol in symbols:
+        lines = wrapped(symbol.label, width - indent)
+        rows.append({"text": "\n".join(lines), "y": top + LINE_HEIGHT / 2} | symbol.cells)
+        top += LINE_HEIGHT * len(lines) + 3
+    y, look = in_pixels("y"), {"color": given("colour"), "shape": given("shape")}
+    style = {"filled": True, "opacity": 1, "size": (2 * LEGEND_SCALE) ** 2}
+    shapes = guide("point", rows, style, x={"value": 12}, y=y, **look)
+    names = texts(rows, {"align": "left"}, x={"value": indent}, y=y)
+    return {"layer": [shapes, names], "height": top}
 
 
 def _converter() -> Any:

@@ -1,97 +1,112 @@
 """The log-log roofline."""
 
-from collections.abc import Iterator, Sequence
-from math import floor, log10
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from itertools import product
+from math import ceil, floor, log10
+from typing import Any, NamedTuple
 
 from evaluation.charts.marks import (
-    COLOURS,
-    GREY,
+    MOST_POINTS,
     Chart,
     Spec,
-    chart,
-    coloured,
-    labels,
-    mark,
+    guide,
+    is_positive,
     number,
+    plot_of,
+    points,
+    with_axis,
 )
-from writers.display import printable, quantity
+from evaluation.charts.palette import Palette
+from evaluation.charts.symbols import GREY, INK, Symbol, line_shape
+from evaluation.charts.text import sentences, tooltip
+from writers.display import number as three_digits
+from writers.display import quantity
 
-_OTHERS = "others"
+_ROOF_LOOKS = list(product((INK, GREY), ((24, 0), (7, 3), (2, 3), (14, 4))))
 
 
-def roofline(named: Sequence[tuple[str, Any]]) -> Chart | None:
-    """Of rows with the roofline columns. The first few names get colours; the rest are grey."""
-    points = [
-        (name, work) for name, work in named if work.arithmetic_intensity and work.achieved_gflops
+class _Roof(NamedTuple):
+    peak: float
+    bandwidth: float
+    precision: str
+
+    @classmethod
+    def of(cls, row: Any) -> "_Roof | None":
+        is_known = is_positive(row.peak_gflops) and is_positive(row.peak_bandwidth)
+        roof = cls(row.peak_gflops, row.peak_bandwidth, row.peak_precision or "")
+        return roof if is_known else None
+
+    def __str__(self) -> str:
+        rates = f"{quantity(self.peak, 'GFLOPS')}, {quantity(self.bandwidth, 'GB/s')}"
+        return f"{self.precision.upper()} {rates}".strip()
+
+
+def roofline(
+    named: Sequence[tuple[str, Any]],
+    palette: Palette | None = None,
+    result_of: Callable[[Any], Any] | None = lambda row: row,
+) -> Chart | None:
+    """Of rows with the roofline columns, each under its own roof. The first of them stay.
+
+    `result_of` gives a row's evaluation, and the newest then come first. Without it, the rows are
+    layers or kernels, and the longest come first.
+    """
+    of_results = result_of is not None
+    known = [
+        (name, row)
+        for name, row in named
+        if is_positive(row.arithmetic_intensity) and is_positive(row.achieved_gflops)
     ]
-    if not points:
+    roofs = list(filter(None, dict.fromkeys(_Roof.of(row) for _, row in known)))[: len(_ROOF_LOOKS)]
+    shown = [(name, row) for name, row in known if _Roof.of(row) in (*roofs, None)][:MOST_POINTS]
+    if not shown:
         return None
-    roofs = {(w.peak_precision, w.peak_gflops, w.peak_bandwidth) for _, w in points}
-    ceilings = sorted(
-        (peak, bandwidth, name) for name, peak, bandwidth in roofs if name and peak and bandwidth
-    )
-    xs = [work.arithmetic_intensity or 1 for _, work in points] + [
-        peak / rate for peak, rate, _ in ceilings
+    palette = palette or Palette.of_newest(name for name, _ in shown)
+    rows: list[Spec] = [
+        {"x": row.arithmetic_intensity, "y": row.achieved_gflops}
+        | palette[name].cells
+        | tooltip(name or row.key, *_facts(row, of_results), result=result_of and result_of(row))
+        for name, row in reversed(shown)
     ]
-    ys = [work.achieved_gflops or 1 for _, work in points] + [peak for peak, _, _ in ceilings]
-    left, right, low, high = min(xs) / 3, max(xs) * 4, min(ys) / 3, max(ys) * 2.5
-    x, y = (
-        _axis("x", "arithmetic intensity (flops/byte)", left, right),
-        _axis("y", "achieved (GFLOPS)", low, high),
+    xs = [row["x"] for row in rows] + [roof.peak / roof.bandwidth for roof in roofs]
+    ys = [row["y"] for row in rows] + [roof.peak for roof in roofs]
+    left, right = min(xs) / 3, max(xs) * 4
+    x = _axis("x", "arithmetic intensity (flops/byte)", left, right)
+    y = _axis("y", "achieved (GFLOPS)", min(ys) / 3, max(ys) * 2)
+    legend, lines = palette.legend(name for name, _ in shown), []
+    for roof, (colour, dash) in zip(sorted(roofs, reverse=True), _ROOF_LOOKS, strict=False):
+        style = {"color": colour, "strokeDash": dash, "strokeWidth": 1.5, "clip": True}
+        lines.append(guide("line", _corners(roof, left, right), style, x=x, y=y))
+        legend.append(Symbol(str(roof), colour, line_shape(dash)))
+    roofless = sum(_Roof.of(row) is None for _, row in shown)
+    kept = "most recently measured" if of_results else "longest"
+    subtitle = sentences(
+        f"The {len(shown)} {kept} of {len(known):,}" * (len(shown) < len(known)),
+        "This device's roof is not known" * (not roofs),
+        f"The roof of {roofless} of these is not known" * bool(roofs and roofless),
     )
-    short = labels(list(dict.fromkeys(name for name, _ in points))[: len(COLOURS) - 1])
-    rows = [
-        {
-            "series": short.get(name, _OTHERS),
-            "name": name[:500],
-            "x": w.arithmetic_intensity,
-            "y": w.achieved_gflops,
-        }
-        for name, w in reversed(points)
-    ]
-    series = [*short.values(), *([_OTHERS] if any(name not in short for name, _ in points) else [])]
-    colour = coloured("series", series, [*COLOURS[: len(short)], GREY])
-    lines = {"data": {"values": list(_lines(ceilings, left, right))}}
-    texts = {"data": {"values": [_caption(*ceiling, right) for ceiling in ceilings]}}
-    return chart(
-        "roofline",
-        "Roofline",
-        rows,
-        lines
-        | mark(
-            "line",
-            {"color": "#333", "clip": True, "tooltip": None},
-            x=x,
-            y=y,
-            detail={"field": "roof"},
-        ),
-        texts
-        | mark("text", {"align": "right", "dy": -8, "dx": -4}, x=x, y=y, text={"field": "text"}),
-        mark(
-            "circle",
-            {"size": 70, "opacity": 0.85, "tooltip": {"content": "data"}},
-            x=x,
-            y=y,
-            color=colour,
-        ),
-        subtitle="" if ceilings else "This device's roof is not known",
-    )
+    plot = plot_of(rows, *lines, points(x, y))
+    return Chart("roofline", "Roofline", lambda width: plot, subtitle, legend)
+
+
+def _facts(row: Any, is_result: bool) -> Iterator[str]:
+    if is_result and row.batch_size:
+        yield f"batch {row.batch_size}"
+    achieved = quantity(row.achieved_gflops, "GFLOPS")
+    yield f"{achieved} at {three_digits(row.arithmetic_intensity)} flops/byte"
+    if row.efficiency is not None and (roof := _Roof.of(row)):
+        yield f"{quantity(row.efficiency, '%')} of its roof ({roof})"
 
 
 def _axis(field: str, title: str, low: float, high: float) -> Spec:
-    decades = [10.0**power for power in range(floor(log10(low)), floor(log10(high)) + 1)]
+    powers = range(floor(log10(low)), floor(log10(high)) + 1)
+    decades = [10.0**power for power in powers[:: ceil(len(powers) / 8)]]
     ticks = sorted(decades + [3 * decade for decade in decades if len(decades) < 5])
-    axis = {"values": [tick for tick in ticks if low <= tick <= high], "format": ",~g"}
-    return number(field, title, type="log", domain=[low, high], nice=False) | {"axis": axis}
+    scale = number(field, title, type="log", domain=[low, high], nice=False)
+    within = [tick for tick in ticks if low <= tick <= high]
+    return with_axis(scale, values=within, tickCount=100, format=",.7~g")
 
 
-def _lines(ceilings: list[tuple[float, float, str]], left: float, right: float) -> Iterator[Spec]:
-    for roof, (peak, bandwidth, _) in enumerate(ceilings):
-        for x in (left, peak / bandwidth, right):
-            yield {"roof": roof, "x": x, "y": min(peak, x * bandwidth)}
-
-
-def _caption(peak: float, bandwidth: float, precision: str, right: float) -> Spec:
-    text = f"{precision.upper()} {quantity(peak, 'GFLOPS')}, {quantity(bandwidth, 'GB/s')}"
-    return {"x": right, "y": peak, "text": printable(text)}
+def _corners(roof: _Roof, left: float, right: float) -> Iterator[Spec]:
+    for x in (left, roof.peak / roof.bandwidth, right):
+        yield {"x": x, "y": min(roof.peak, x * roof.bandwidth)}

@@ -1,23 +1,25 @@
 """Accuracy against latency, and which variants no other beats on both."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from evaluation.charts.marks import (
-    BLUE,
-    GREY,
+    MOST_POINTS,
     Chart,
     Spec,
-    chart,
-    coloured,
-    labels,
-    mark,
+    guide,
+    is_positive,
     number,
-    scaled,
+    plot_of,
+    points,
 )
+from evaluation.charts.palette import Palette
+from evaluation.charts.symbols import GREY, INK, RING, Symbol
+from evaluation.charts.text import scaled, sentences, tooltip
+from writers.display import quantity
 
+_UNBEATEN = Symbol("no other beats it on both", INK, RING)
 _MOST_NAMED = 16
-_UNBEATEN, _BEATEN = "no other beats it on both", "beaten"
 
 
 class _Variant(NamedTuple):
@@ -26,70 +28,83 @@ class _Variant(NamedTuple):
     accuracy: float
     task: str
     """Accuracies on different data say nothing about each other."""
-
-    def beats(self, other: "_Variant") -> bool:
-        is_as_good = self.latency <= other.latency and self.accuracy >= other.accuracy
-        is_better = self.latency < other.latency or self.accuracy > other.accuracy
-        return self.task == other.task and is_as_good and is_better
+    row: Any
 
 
-def tradeoff(named: Sequence[tuple[str, Any]]) -> Chart | None:
-    """Of the rows of a model summary that have both figures."""
+def tradeoff(named: Sequence[tuple[str, Any]], palette: Palette) -> Chart | None:
+    """Of the rows of a model summary that have both figures, given with the newest first."""
     rank = 1 if any(row.top1_accuracy is not None for _, row in named) else 5
-    known = [(name, row, getattr(row, f"top{rank}_accuracy")) for name, row in named]
-    known = [(name, row, share) for name, row, share in known if share is not None and row.latency]
-    has_sizes = len({row.batch_size or 1 for _, row, _ in known}) > 1
     variants = [
-        _Variant(
-            (name or row.key) + f", batch {row.batch_size or 1}" * has_sizes,
-            row.latency,
-            100 * share,
-            repr((row.suite, row.dataset)),
-        )
-        for name, row, share in known
+        _Variant(name, row.latency, share, repr((row.suite, row.dataset)), row)
+        for name, row in named
+        if (share := getattr(row, f"top{rank}_accuracy")) is not None and is_positive(row.latency)
     ]
     if len(variants) < 2:
         return None
-    unbeaten = {each for each in variants if not any(other.beats(each) for other in variants)}
-    variants.sort(key=lambda each: (each not in unbeaten, each.latency))
-    short = labels((each.name for each in variants[:_MOST_NAMED]), 32)
-    latencies = [each.latency for each in variants]
-    factor, axis = scaled(latencies, "time per input", "ms")
+    unbeaten = set(_unbeaten(variants))
+    shown = sorted(variants, key=lambda each: each not in unbeaten)[:MOST_POINTS]
+    factor, axis = scaled((each.latency for each in shown), "time per input", "ms")
     rows = [
         {
-            "name": each.name,
-            "label": short.get(each.name, ""),
-            "latency": each.latency * factor,
-            "accuracy": each.accuracy,
-            "standing": _UNBEATEN if each in unbeaten else _BEATEN,
+            "name": each.name or each.row.key,
+            "x": each.latency * factor,
+            "y": 100 * each.accuracy,
+            "standing": "unbeaten" if each in unbeaten else "beaten",
             "task": each.task,
         }
-        for each in variants
+        | palette[each.name].cells
+        | tooltip(
+            each.name or each.row.key,
+            each.row.batch_size and f"batch {each.row.batch_size}",
+            f"top-{rank} accuracy: {quantity(each.accuracy, '%')}",
+            f"time per input: {quantity(each.latency, 'ms')}",
+            result=each.row,
+        )
+        for each in reversed(shown)
     ]
-    scale = {"type": "log"} if max(latencies) > 50 * min(latencies) else {"domainMin": 0}
-    x = number("latency", axis, padding=40, **scale)
-    y = number("accuracy", f"top-{rank} accuracy (%)", zero=False, padding=20)
-    colour = coloured("standing", [_UNBEATEN, _BEATEN], [BLUE, GREY])
-    colour["legend"] |= {"orient": "bottom"}
-    shape = colour | {"scale": colour["scale"] | {"range": ["diamond", "circle"]}}
-    line = {"color": BLUE, "interpolate": "step-after", "strokeDash": [4, 3], "strokeWidth": 1}
-    dot = {"filled": True, "opacity": 1, "size": 90, "tooltip": {"content": "data"}}
-    # Nothing lies above an unbeaten variant, so its name goes there, and the others' names below.
-    above, below = (
-        _only(standing) | mark("text", {"dy": dy}, x=x, y=y, text={"field": "label"})
-        for standing, dy in ((_UNBEATEN, -12), (_BEATEN, 13))
-    )
-    return chart(
+    plot = _drawn(rows, axis, f"top-{rank} accuracy (%)")
+    nameless = [each for each in shown if each in unbeaten and each.name not in palette]
+    left_out = f"The unbeaten and the most recently measured, {len(shown)} of {len(variants):,}"
+    return Chart(
         "tradeoff",
         "Accuracy against latency",
-        rows,
-        _only(_UNBEATEN) | mark("line", line, x=x, y=y, detail={"field": "task"}),
-        mark("point", dot, x=x, y=y, color=colour, shape=shape),
-        above,
-        below,
-        subtitle="Up and to the left is better",
+        lambda width: plot,
+        sentences("Up and to the left is better", left_out * (len(shown) < len(variants))),
+        [*palette.legend(each.name for each in shown), _UNBEATEN, *_by_their_figures(nameless)],
     )
 
 
-def _only(standing: str) -> Spec:
-    return {"transform": [{"filter": {"field": "standing", "equal": standing}}]}
+def _unbeaten(variants: list[_Variant]) -> Iterator[_Variant]:
+    """From the quickest on, each is more accurate than all before it, or ties with the best."""
+    leaders: dict[str, _Variant] = {}
+    for each in sorted(variants, key=lambda each: (each.latency, -each.accuracy)):
+        leader = leaders.setdefault(each.task, each)
+        is_tie = (each.latency, each.accuracy) == (leader.latency, leader.accuracy)
+        if is_tie or each.accuracy > leader.accuracy:
+            leaders[each.task] = each
+            yield each
+
+
+def _by_their_figures(variants: list[_Variant]) -> Iterator[Symbol]:
+    """Among very many series, most of the unbeaten have no colour by which to find their names."""
+    for each in sorted(variants[:_MOST_NAMED], key=lambda each: each.latency):
+        figures = f"{quantity(each.accuracy, '%')} in {quantity(each.latency, 'ms')}"
+        yield Symbol(f"{figures}: {each.name}", GREY, RING)
+
+
+def _drawn(rows: list[Spec], x_title: str, y_title: str) -> Spec:
+    latencies = [row["x"] for row in rows]
+    scale = (
+        {"type": "log", "nice": False} if max(latencies) > 50 * min(latencies) else {"domainMin": 0}
+    )
+    x, y = number("x", x_title, padding=16, **scale), number("y", y_title, zero=False, padding=16)
+    front = [row for row in rows if row["standing"] == "unbeaten"]
+    front = [{key: row[key] for key in ("x", "y", "task")} for row in front]
+    steps = {"color": INK, "interpolate": "step-after", "strokeDash": [4, 3], "strokeWidth": 1}
+    rings = {"color": INK, "opacity": 1, "size": 240, "strokeWidth": 1}
+    return plot_of(
+        rows,
+        guide("line", front, steps, x=x, y=y, detail={"field": "task"}),
+        guide("point", front, rings, x=x, y=y),
+        points(x, y),
+    )

@@ -108,6 +108,8 @@ def streamed(
     frame: Frame,
     columns: Iterable[Column],
     figures: Callable[[Labels, list[str]], Iterable[pl.DataFrame]],
+    table: type[Table] = Table,
+    /,
     **look: Any,
 ) -> Table:
     """`figures` makes the rows in portions each time they are read, and adds notes to a list."""
@@ -116,7 +118,7 @@ def streamed(
     def read(keys: Collection[str], notes: list[str]) -> Iterable[Block]:
         return map(labels.block, figures(labels, notes))
 
-    return Table(columnar(columns), read, is_columnar=True, **look)
+    return table(columnar(columns), read, is_columnar=True, **look)
 
 
 def finished(

@@ -68,20 +68,22 @@ def history_of(line: MainLine) -> History:
         main = trends.filter(lengths > 1).drop_nulls("better")
         shown = main.sort(pl.col("metric") != "duration", maintain_order=True)[:_SHOWN_IF_FLAT]
     runs = placed(rows["started", "order"], rows["evaluation"], frame.size)
-    shown = _with_levels(shown, runs.with_columns(frame.label("commit")))
+    shown = _with_levels(frame, shown, runs)
     changes = _changes(frame, shown, runs)
     return finished(frame, _COLUMNS, changes, notes, History, trends=shown, **_LOOK)
 
 
-def _with_levels(trends: pl.DataFrame, runs: pl.DataFrame) -> pl.DataFrame:
-    """They gain each level's median, and each run's time and commit. `runs` is by evaluation."""
+def _with_levels(frame: Frame, trends: pl.DataFrame, runs: pl.DataFrame) -> pl.DataFrame:
+    """They gain each level's median, and each run's time, commit and id. `runs` is by evaluation."""
     levels = [
         levels_between(figures.to_numpy(), starts.to_list())
         for figures, starts in zip(trends["figures"], trends["starts"], strict=True)
     ]
     points = trends["evaluations"].to_frame().with_row_index("at").explode("evaluations")
-    by_trend = points.hstack(runs[points["evaluations"]]).group_by("at", maintain_order=True)
-    lists = by_trend.agg(times="started", commits="commit").drop("at")
+    labels = [frame.label(name, points["evaluations"]) for name in ("commit", "id")]
+    points = points.hstack(runs[points["evaluations"]]).hstack(labels)
+    by_trend = points.group_by("at", maintain_order=True)
+    lists = by_trend.agg(times="started", commits="commit", ids="id").drop("at")
     return trends.hstack(lists).with_columns(levels=pl.Series(levels, dtype=pl.List(pl.Float64)))
 
 

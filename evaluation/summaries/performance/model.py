@@ -1,6 +1,6 @@
 """Latency and throughput: one row for each series and commit."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import attrs
 import polars as pl
@@ -35,6 +35,12 @@ _SEVERAL_RUNS = (
     "A profile marks no steps and may hold several runs, so its flops and bytes are not used. "
     "Profile one run, or give the profiler a `schedule`."
 )
+
+
+@attrs.define(repr=False)
+class Timings(Table):
+    current_ids: Callable[[], set[str]] = set
+    """For charts: the evaluations of the sweeps from which `best` picks."""
 
 
 def model(
@@ -89,12 +95,16 @@ def model(
             yield rows
         notes += left_out.notes() + remarks + caveats
 
+    def current_ids() -> set[str]:
+        return set(frame.label("id", choosing.current_sweeps(grouping, numbers, LeftOut())))
+
     columns = _columns(rates.throughput_units(throughputs, len(groups)))
     brief = (
         f"{SERIES_SHOWN} duration {'p99' * bool(longest)} latency throughput "
         f"top1_accuracy top5_accuracy spread {_ROOF}"
     )
-    return streamed(frame, columns, figures, brief=brief, optional=_OPTIONAL, **BY_SERIES)
+    look = BY_SERIES | {"brief": brief, "optional": _OPTIONAL, "current_ids": current_ids}
+    return streamed(frame, columns, figures, Timings, **look)
 
 
 def _accuracies(
