@@ -157,6 +157,15 @@ def test_a_kernels_bar_tells_its_whole_name():
     assert page.find(".//{*}title").text.splitlines() == [KERNEL, "time per step: 100 us"]
 
 
+def test_an_axis_of_counts_has_only_whole_numbers():
+    Path("k.csv").write_text("A<1>;0.5;12;B<3>;6;3;10\n")
+    page = ElementTree.fromstring(
+        figure(named(summarize("tuning", load(["k.csv"])))["winners"], str)
+    )
+    ticks = page.find(".//{*}g[@class='mark-text role-axis-label']")
+    assert [tick.text for tick in ticks] == ["0", "1"]
+
+
 def test_a_series_keeps_its_colour_where_a_chart_lacks_other_series():
     runs = [
         run(name, batch_size=size, metrics=work(size)[: 1 if name == "a" else None])

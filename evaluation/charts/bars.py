@@ -89,10 +89,13 @@ def _drawn(bars: Sequence[Bar], quantity: str, unit: str, width: int) -> Spec:
         rows.append({"y": top, "y2": bottom} | tooltip(bar.name, *facts, result=bar.result))
         top = bottom
     x = number("x", axis, range=[left, right], nice=False)
+    ticks = max(3, int(right - left) // 80)
+    if all(
+        isinstance(bar.total, int) for bar in bars
+    ):  # A count has no ticks between whole numbers.
+        ticks = min(ticks, max(1, *(int(bar.total * factor) for bar in bars)))
     # Grid lines would run through the names that stand above the bars.
-    x = with_axis(x, grid=is_beside, tickCount=max(2, int(right - left) // 80))
-    if all(isinstance(bar.total, int) for bar in bars):
-        x = with_axis(x, tickMinStep=1, format=",d")
+    x = with_axis(x, grid=is_beside, tickCount=ticks)
     y, look = in_pixels("y"), {"baseline": "top", "color": INK}
     down = {"y": y, "y2": {"field": "y2"}}
     return plot_of(
