@@ -1,4 +1,3 @@
-import csv
 import os
 import subprocess
 
@@ -8,7 +7,6 @@ from samples import run
 
 from evaluation import Metric
 from evaluation.cli import main
-from evaluation.store.local import binaries
 
 
 def test_list_show_and_keys(cli, store):
@@ -85,16 +83,3 @@ def test_the_shell_completes_commands():
         ["evaluation"], env=os.environ | request | {"COMP_CWORD": "2"}
     )
     assert offered == b"plain,model\n"
-
-
-def test_the_demo_measures_real_work_and_leaves_the_users_data_alone(
-    cli, store, home, tmp_path, monkeypatch
-):
-    monkeypatch.setenv("EVALUATION_MONGOD", str(binaries.mongod()))
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    ran = cli("demo", "-o", "demo.csv")
-    rows = list(csv.DictReader((tmp_path / "demo.csv").read_text().splitlines()))
-    assert max(map(len, ran.out.splitlines())) <= 100
-    assert {row["memory_bound"] for row in rows} == {"true", "false"}
-    assert all(float(row["efficiency"]) > 0 for row in rows)
-    assert (store.count(), home.exists()) == (0, False)

@@ -1,6 +1,5 @@
 """The dashboard: live, or as one file."""
 
-import importlib.util
 import secrets
 import socket
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 import click
 
 from evaluation.cli.console import note
+from evaluation.cli.extras import has_viz_extra
 from evaluation.cli.files import OUTPUT
 from evaluation.cli.filters import filters
 from evaluation.cli.options import uri_option
@@ -18,7 +18,7 @@ from writers.output import opened_for_writing
 
 
 def _need_extra() -> None:
-    if not all(map(importlib.util.find_spec, ("jinja2", "starlette", "uvicorn", "vl_convert"))):
+    if not has_viz_extra():
         raise InputError('The dashboard needs the viz extra: pip install "evaluation-db[viz]"')
 
 

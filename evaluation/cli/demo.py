@@ -1,9 +1,12 @@
+import shlex
+import sys
 from pathlib import Path
 
 import click
 
 import writers
 from evaluation.cli.console import note
+from evaluation.cli.extras import has_viz_extra
 from evaluation.cli.files import OUTPUT
 from evaluation.summaries import summarize
 from machine import probe
@@ -18,6 +21,8 @@ from writers.display import quantity
 def demo(uri: str | None, output: Path | None) -> None:
     """Measure real workloads here, in a database of their own.
 
+    It also leaves a simulated history there, with a regression to look at.
+
     \b
     Examples:
       evaluation demo
@@ -25,7 +30,9 @@ def demo(uri: str | None, output: Path | None) -> None:
     """
     from evaluation.store.local.server import LocalServer
     from evaluation.store.store import Store
-    from evaluation.workflows.demo import demo_folder, demo_target, measurements, new_run_id
+    from evaluation.workflows.demo.database import demo_folder, demo_target
+    from evaluation.workflows.demo.history import replace_history
+    from evaluation.workflows.demo.workloads import measurements, new_run_id
 
     target, run_id = demo_target(uri), new_run_id()
     demo_folder().mkdir(parents=True, exist_ok=True)
@@ -41,6 +48,7 @@ def demo(uri: str | None, output: Path | None) -> None:
             for evaluation in measurements(machine, run_id):
                 store.record(evaluation)
                 note(f"Recorded {evaluation.key}, batch {evaluation.batch_size}")
+            replace_history(store)
             table = summarize("model", store.find("numpy/*", run_id=run_id))
             gflops = quantity(machine.measured_fp32_gflops, "GFLOPS")
             bandwidth = quantity(machine.measured_bandwidth, "GB/s")
@@ -53,5 +61,18 @@ def demo(uri: str | None, output: Path | None) -> None:
             LocalServer(target.home).stop()
     for line in ("", *table.notes, f"Wrote {output}"):
         note(line)
-    if target.is_local:
-        note(f"Look around with: EVALUATION_HOME='{target.home}' evaluation list")
+    _show_next_steps(uri)
+
+
+def _show_next_steps(uri: str | None) -> None:
+    from evaluation.workflows.demo.database import demo_command
+
+    commands = [demo_command("summary regressions", uri), demo_command("serve", uri)]
+    if not has_viz_extra():
+        commands.insert(1, f"{shlex.quote(sys.executable)} -m pip install 'evaluation-db[viz]'")
+    note("")
+    note("The demo's database also has a month of simulated runs. To see what got worse in them:")
+    for command in commands:
+        note(f"  {command}")
+    if "***" in commands[0]:
+        note("Put your password in place of ***.")

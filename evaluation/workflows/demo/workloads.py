@@ -1,9 +1,8 @@
-"""Real NumPy workloads, measured against this machine's roof in a database of their own."""
+"""Real NumPy workloads, measured against this machine's roof."""
 
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from functools import partial
-from pathlib import Path
 
 import attrs
 import numpy as np
@@ -12,8 +11,7 @@ from evaluation.agent.timing import measure
 from evaluation.model.evaluation import Evaluation
 from evaluation.model.keys import Framework
 from evaluation.model.metric import Metric
-from evaluation.store.target import Target
-from machine import Machine, folders
+from machine import Machine
 
 _WIDTH = 2048
 _ACTIVATIONS = 2**20
@@ -45,17 +43,6 @@ CASES = [
     *(("dense", _dense, batch) for batch in (64, 128, 256, 512, 1024)),
     *(("residual", _residual, batch) for batch in (48, 64, 96)),
 ]
-
-
-def demo_folder() -> Path:
-    return folders.cache() / "demo"
-
-
-def demo_target(uri: str | None) -> Target:
-    """Never the user's own: a local server of its own, or its own database on theirs."""
-    if uri is None:
-        return Target(demo_folder())
-    return attrs.evolve(Target.of(uri, demo_folder()), database="evaluation_demo")
 
 
 def new_run_id() -> str:
