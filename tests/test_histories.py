@@ -183,3 +183,26 @@ def test_authors_and_their_addresses_are_not_stored(name):
     assert "someauthor" in (FORMATS / name).read_text()
     stored = repr(load(FORMATS / name)).lower()
     assert "author" not in stored and "example.com" not in stored
+
+
+@pytest.mark.parametrize(("value", "unit"), [(4, "iter/sec"), (0.25, "sec"), (250, "msec")])
+def test_the_actions_pytest_figure_is_inverted_only_if_it_is_a_rate(tmp_path, value, unit):
+    [found] = one_action_run(tmp_path, "pytest", {"name": "test_a", "value": value, "unit": unit})
+    assert (found.metric("duration").value, found.metric("duration").unit) == (0.25, "s")
+
+
+def mlflow_runs(tmp_path, headings, *rows):
+    lines = [f"run_id,status,start_time,experiment_id,{headings}"]
+    lines += [f"r{n},FINISHED,2026-01-01 10:00:00,{row}" for n, row in enumerate(rows)]
+    (tmp_path / "runs.csv").write_text("\n".join(lines))
+    return load(tmp_path / "runs.csv")
+
+
+def test_one_benchmark_in_two_experiments_is_two_series(tmp_path):
+    found = mlflow_runs(tmp_path, "params.model,metrics.time_ms", "1,a,10", "2,a,20", "2,b,30")
+    assert [each.params.get("experiment_id") for each in found] == ["1", "2", None]
+
+
+def test_mlflows_params_may_differ_only_in_case(tmp_path):
+    [found] = mlflow_runs(tmp_path, "params.N,params.n,metrics.time_ms", "1,1024,4,10")
+    assert dict(found.params) == {"N": "1024", "n": "4"}

@@ -147,3 +147,55 @@ def test_settings_that_a_spreadsheet_gave_decimals_are_the_same_settings(loaded)
     text = (FORMATS / "nccl-tests.rccl.csv").read_text().replace('"none",1,', '"none",1.0,')
     found = loaded(text.replace(",", ";"))
     assert [each.params["in_place"] for each in found] == ["false", "true"]
+
+
+@pytest.mark.parametrize(
+    "name", ["cutlass.csv", "perf-analyzer.csv", "hyperfine-csv.csv", "google-benchmark-csv.csv"]
+)
+def test_a_column_of_notes_splits_no_series_of_a_tool(loaded, name):
+    lines = [line for line in (FORMATS / name).read_text().splitlines() if line.count(",") > 5]
+    noted = loaded("\n".join([f"Notes,{lines[0]}", *(f"rerun,{line}" for line in lines[1:])]), name)
+    assert [each.params for each in noted] == [each.params for each in load(FORMATS / name)]
+    assert noted[0].tags["Notes"] == "rerun"
+
+
+def test_a_users_statistic_in_google_benchmarks_csv_is_no_benchmark(loaded):
+    names = ["sort"] * 2 + [f"sort_{each}" for each in ("mean", "stddev", "p_90", "fast")]
+    names += ["sort_fast", "sort_fast_mean", "sort_fast_stddev"]
+    header = "name,iterations,real_time,cpu_time,time_unit,bytes_per_second,label\n"
+    found = loaded(header + "".join(f"{name},2,1.5,1.5,ns,,\n" for name in names))
+    assert [each.model.name for each in found] == ["sort", "sort_fast"]
+
+
+def test_ranks_that_share_a_device_are_one_gpu_and_the_packed_version_is_read(loaded):
+    ranks = [f"#  Rank {n} Group 0 Pid 1{n} on rig device 0 [0000:02:00] Tesla T4" for n in (0, 1)]
+    lines = [
+        "# nccl-tests version 2.17.1 nccl-headers=22705 nccl-library=22803",
+        "# nThread 1 nGpus 1",
+    ]
+    lines += [*ranks, "# size count type redop root time algbw busbw #wrong"]
+    [found] = loaded("\n".join([*lines, "8 2 float sum -1 9.5 0.00 0.00 0"]))
+    assert (len(found.gpus), found.params["ranks"], found.framework.version) == (1, "2", "2.28.3")
+
+
+def test_perf_analyzers_token_latencies_are_in_microseconds(loaded):
+    header = "Concurrency,Inferences/Second,Client Send,Client Recv,Avg First Token Latency"
+    [found] = loaded(f"{header}\n1,20,2,3,4500\n")
+    assert (4500, "us", "lower") in figures(found).values()
+
+
+def test_the_copies_of_the_oldest_nsys_are_read(loaded):
+    kernels = "Time(%),Total Time,Instances,Name\n100.0,4000,2,scale\n"
+    copies = "Time(%),Total Time,Operations,Name\n100.0,9000,1,[CUDA memcpy HtoD]\n"
+    [found] = loaded(kernels + copies)
+    assert [(each.kind, each.duration) for each in found.profile.spans()] == [
+        ("kernel", 4),
+        ("copy", 9),
+    ]
+
+
+def test_a_warm_up_is_left_out_of_trtexecs_times_whatever_the_release(loaded):
+    queries = json.loads((FORMATS / "trtexec.json").read_text())
+    first = {key: 50 if key == "latencyMs" else 5 for key in queries[0]}
+    [found] = loaded(json.dumps([first, *queries]), "TIMES.JSON")
+    assert (found.model.name, found.metrics) == ("TIMES", load(FORMATS / "trtexec.json")[0].metrics)

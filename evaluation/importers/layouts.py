@@ -5,13 +5,14 @@ import attrs
 from evaluation.errors import InputError
 from evaluation.importers.sheet import Cells, Sheet, looks_numeric
 from evaluation.importers.source import Source
+from evaluation.importers.tables.headings import hint_of
 
 
 @attrs.frozen
 class Layout:
     tool: str
     columns: tuple[str, ...]
-    """Keys of headings that together only this tool writes. The first has no space or hyphen."""
+    """Keys of headings that together only this tool writes. The first is the rarest."""
 
     def recognizes(self, source: Source) -> bool:
         """Whoever passes a column map wants the file read as a plain table."""
@@ -24,7 +25,7 @@ class Layout:
 
     def _find(self, source: Source) -> Sheet | None:
         # Looking for one word is much quicker than splitting each line in search of a header.
-        if source.is_json or self.columns[0] not in source.head.lower():
+        if source.is_json or self.columns[0].partition("_")[0] not in source.head.lower():
             return None
         return Sheet.find(source, set(self.columns).issubset)
 
@@ -34,6 +35,15 @@ def required(sheet: Sheet, row: Cells, column: str) -> float:
     if (number := sheet.number(row[column], column)) is None:
         raise InputError(f"this row has no {sheet.headings[column]!r}; it may be cut short")
     return number
+
+
+def remarks(sheet: Sheet) -> dict[str, str]:
+    """The headings, by key, of columns such as `Notes` that someone added. They split no series."""
+    return {key: heading for key, heading in sheet.headings.items() if hint_of(heading) == "note"}
+
+
+def tags_of(row: Cells, columns: dict[str, str]) -> dict[str, str | None]:
+    return {heading: row[key] or None for key, heading in columns.items()}
 
 
 def setting(sheet: Sheet, row: Cells, column: str) -> str | None:

@@ -47,7 +47,7 @@ def _is_side_file(source: Source) -> bool:
 
 def read(source: Source) -> Iterator[Evaluation]:
     if _is_side_file(source):
-        source.notes.append("it only describes asv's results; import the whole folder")
+        source.notes.append("It only describes asv's results; import the whole folder.")
         return
     described = _descriptions(source)
     for report in source.records():

@@ -5,19 +5,18 @@ from collections.abc import Iterator
 from typing import Any
 
 from evaluation.importers.fields import on_gpus
-from evaluation.importers.layouts import Layout, required, setting
+from evaluation.importers.layouts import Layout, remarks, required, setting, tags_of
 from evaluation.importers.sheet import Cells, Sheet
 from evaluation.importers.source import Source
 from evaluation.model.evaluation import Evaluation
 from evaluation.model.metric import Metric
 
-_LAYOUT = Layout(
-    "cutlass_profiler", ("operationkind", "provider", "operation", "disposition", "runtime")
-)
+_LAYOUT = Layout("cutlass_profiler", ("disposition", "provider", "operation", "runtime"))
 # The column headed GB/s is in fact in GiB/s.
 _RATES = {"gb/s": ("bandwidth", "GiB/s"), "gflops": ("flop_rate", "GFLOPS")}
 _WORK = {"flops": "FLOP", "bytes": "B"}
 _NO_ARGUMENTS = {*_LAYOUT.columns, *_RATES, *_WORK, "problem", "status", "flops/byte"}
+_NO_ARGUMENTS |= {"operationkind", "operation_kind"}
 # A kernel's name already fixes these. As params they would only crowd out the problem's size.
 _OF_THE_KERNEL = re.compile(r"op_class|accum|stages|(cta|warps|inst)_[mnk]|(min|max)_cc").fullmatch
 _NOT_TRIED = ("not_run", "not_supported", "invalid_problem")
@@ -28,11 +27,12 @@ recognizes = _LAYOUT.recognizes
 
 def read(source: Source) -> Iterator[Evaluation]:
     sheet = _LAYOUT.sheet(source)
-    arguments = {key: name for key, name in sheet.headings.items() if key not in _NO_ARGUMENTS}
+    notes = remarks(sheet)
+    arguments = {k: it for k, it in sheet.headings.items() if k not in {*_NO_ARGUMENTS, *notes}}
     for row in sheet:
         is_own = row["provider"].lower() == "cutlass"
         params: dict[str, str | None] = {"dtype": _dtype(row)}
-        tags = {}
+        tags = tags_of(row, notes)
         for key, name in arguments.items():
             if is_own and _OF_THE_KERNEL(key):
                 tags[name] = row[key] or None

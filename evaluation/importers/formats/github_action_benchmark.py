@@ -110,9 +110,13 @@ def _metrics(tool: str, bench: Record) -> list[Metric]:
         value = float(bench["value"])
     except ValueError:
         raise InputError(f"{bench['name']!r} has {bench['value']!r} for its value") from None
-    if tool == "pytest" and value > 0:  # The value is the inverse of the mean time.
+    if tool == "pytest" and value > 0:
+        # The action keeps the inverse of the mean time, and some forks of it the time itself.
+        seconds = units.factor(unit, "s")
         stddev, count = _number("stddev: {}", spread), _number("rounds: {}", extra)
-        statistics = Reported(mean=1 / value, stddev=stddev, count=count)
+        statistics = Reported(
+            mean=value * seconds if seconds else 1 / value, stddev=stddev, count=count
+        )
         return [Metric("duration", unit="s", reported=statistics)]
     if tool in ("catch2", "benchmarkdotnet"):
         # Catch2 may print the deviation in another unit than the mean, and the action drops that.

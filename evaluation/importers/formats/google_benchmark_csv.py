@@ -4,7 +4,7 @@ import re
 
 from evaluation.errors import InputError
 from evaluation.importers.formats import google_benchmark
-from evaluation.importers.layouts import Layout, required
+from evaluation.importers.layouts import Layout, remarks, required, tags_of
 from evaluation.importers.respelling import read_as
 from evaluation.importers.sheet import Cells, Sheet, is_missing, looks_numeric
 from evaluation.importers.source import Record, Source
@@ -14,7 +14,7 @@ _TIMES = ("real_time", "cpu_time")
 _RATES = ("bytes_per_second", "items_per_second")
 _LAYOUT = Layout("Google Benchmark", (*_TIMES, "name", "iterations", "bytes_per_second", "label"))
 _NO_COUNTERS = (*_TIMES, "name", "iterations", "time_unit", "label", "error_occurred")
-_AGGREGATE = re.compile(r"(.+)_(mean|median|stddev|cv|min|max|BigO|RMS)").fullmatch
+_AGGREGATE = re.compile(r"(.+)_(mean|median|stddev|cv|BigO|RMS)").fullmatch
 _CPUS = re.compile(r"^\W*Run on \((\d+) X ([\d.]+) MHz", re.MULTILINE).search
 _DATE = re.compile(r"^\W*(\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[-+]\d\d:\d\d)?)", re.M).search
 
@@ -36,6 +36,9 @@ def read(source: Source) -> list[Evaluation]:
         if any(not (is_missing(row[key]) or looks_numeric(row[key].lstrip("-"))) for row in rows)
     ]
     counters = [key for key in counters if key not in settings]
+    notes = {key: heading for key, heading in remarks(sheet).items() if key in settings}
+    settings = [key for key in settings if key not in notes]
+    tags = {row["name"]: tags_of(row, notes) for row in rows}
     reports: dict[tuple[str, ...], list[Record]] = {}
     for row in sheet:
         of_setting = reports.setdefault(tuple(row[key] for key in settings), [])
@@ -44,21 +47,32 @@ def read(source: Source) -> list[Evaluation]:
     for values, report in reports.items():
         params = {key: value for key, value in zip(settings, values, strict=True) if value}
         for each in read_rows(source, report, context):
-            evaluations.append(each.replace(id=each.id, params=params) if params else each)
+            if params or notes:
+                own = {**each.tags, **tags.get(each.model.name, {})}
+                each = each.replace(id=each.id, params=params, tags=own)
+            evaluations.append(each)
     return evaluations
 
 
 def read_rows(source: Source, rows: list[Record], context: Record) -> list[Evaluation]:
     """Rows like those of the JSON, except that only its name says that a row is an aggregate."""
     names = {row["name"] for row in rows}
+    repeated = None
     for row in rows:
-        parts = _AGGREGATE(row["name"])
-        if not (parts and (f"{parts[1]}_stddev" in names or parts[2] in ("BigO", "RMS"))):
+        name, parts = row["name"], _AGGREGATE(row["name"])
+        if parts and (f"{parts[1]}_stddev" in names or parts[2] in ("BigO", "RMS")):
+            repeated = parts[1]
+        elif not (f"{repeated}_stddev" in names and name.startswith(f"{repeated}_")) or (
+            f"{name}_stddev" in names
+        ):
+            repeated = None  # Otherwise it is a user's statistic, which follows the usual ones.
+        if repeated is None:
             row["run_type"] = "iteration"
             continue
-        row |= {"run_type": "aggregate", "run_name": parts[1], "aggregate_name": parts[2]}
+        statistic = name.removeprefix(f"{repeated}_")
+        row |= {"run_type": "aggregate", "run_name": repeated, "aggregate_name": statistic}
         # An aggregate's iterations are its repetitions, but not in the old releases that lack a cv.
-        if f"{parts[1]}_cv" in names:
+        if f"{repeated}_cv" in names:
             row["repetitions"] = row.get("iterations")
     return read_as(google_benchmark.read, source, {"context": context, "benchmarks": rows})
 

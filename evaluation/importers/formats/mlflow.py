@@ -1,7 +1,7 @@
 """MLflow's runs as CSV: from `search_runs().to_csv()`, or the download in its web pages."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -57,8 +57,28 @@ def recognizes(source: Source) -> bool:
 
 
 def read(source: Source) -> Iterator[Evaluation]:
+    """One benchmark in two experiments may differ in anything that was not logged, such as its GPU."""
+    runs, experiments = list(_runs(source)), defaultdict[object, set[str | None]](set)
+    for experiment, run in runs:
+        experiments[run.key, run.batch_size, run.params].add(experiment)
+    for experiment, run in runs:
+        if len(experiments[run.key, run.batch_size, run.params]) > 1:
+            run = run.replace(id=run.id, params={**run.params, "experiment_id": experiment})
+        yield run
+    if any(len(each) > 1 for each in experiments.values()):
+        source.notes.append(
+            "A benchmark that is in several experiments has the param experiment_id. "
+            "--ignore experiment_id joins its histories."
+        )
+
+
+def _runs(source: Source) -> Iterator[tuple[str | None, Evaluation]]:
+    """Each with the id of its experiment."""
     is_download = _DOWNLOAD.recognizes(source)
     sheet = (_DOWNLOAD if is_download else _SEARCH).sheet(source)
+    # MLflow tells `N` from `n`, so only the very same heading is a repeat.
+    written = Counter(sheet.written)
+    sheet.repeats = {k: n for k, n in sheet.repeats.items() if written[sheet.headings[k]] > 1}
     headings = _of_download(sheet) if is_download else sheet.headings
     columns: dict[str, dict[str, str]] = {"metrics": {}, "params": {}, "tags": {}}
     for key, heading in headings.items():
@@ -84,14 +104,17 @@ def read(source: Source) -> Iterator[Evaluation]:
         if status == "FINISHED" and not metrics:
             left_out["logged no metric"] += 1
             continue
-        yield source.evaluation(
-            id=histories.id_of("mlflow", row["run_id"]),
-            run_id=row["run_id"],
-            created_at=time_of(row.get("start_time")),
-            metrics=metrics,
-            status="ok" if status == "FINISHED" else "failed",
-            message=None if status == "FINISHED" else f"the run's status is {status}",
-            **_labels(row, columns, branch),
+        yield (
+            row.get("experiment_id"),
+            source.evaluation(
+                id=histories.id_of("mlflow", row["run_id"]),
+                run_id=row["run_id"],
+                created_at=time_of(row.get("start_time")),
+                metrics=metrics,
+                status="ok" if status == "FINISHED" else "failed",
+                message=None if status == "FINISHED" else f"the run's status is {status}",
+                **_labels(row, columns, branch),
+            ),
         )
     for cause, count in left_out.items():
         source.notes.append(f"Left out {count:,} run{'s' * (count > 1)} that {cause}.")

@@ -20,9 +20,10 @@ _ADDED = re.compile(r"\[\d+,\d+\]<std(?:out|err)>:|^\d+: |\x1b\[[\d;]*m")
 _LOGGING = re.compile(r":\d+:\d+ \[\d+\] (?:\S+ )?NCCL (?:INFO|WARN|TRACE)").search
 _PROGRAM = re.compile(r"(?<![\w-])([a-z_]+)_perf(?:_mpi)?(?![\w.])").search
 _RANK = re.compile(
-    r"# +Rank +(\d+) (?:Group +(\d+) )?Pid +\d+ on +(\S+) +device +\d+ \[\S+\] *(.*)"
+    r"# +Rank +(\d+) (?:Group +(\d+) )?Pid +\d+ on +(\S+) +device +(\d+ \[\S+\]) *(.*)"
 ).match
 _VERSION = re.compile(r"\b[NR]CCL version:? +(?:: )?(\d+\.\d+\.\d+)").search
+_PACKED_VERSION = re.compile(r"\b[nr]ccl-library=(\d+)(\d\d)(\d\d)\b").search
 _ROW = re.compile(r"(\d+)\s+(\d+)\s+([a-z]\w*)(?:\s+([a-z]+)\b(?!/))?(.*)").fullmatch
 _FAILURE = re.compile(r"Test (?:NCCL|CUDA|HIP) failure.*|Test timeout.*").search
 _VERDICT = re.compile(r"# (Out of bounds values|Avg bus bandwidth) *: *(\S+) *(FAILED)?").match
@@ -61,7 +62,7 @@ def params_of(size: int, type: str, op: str | None) -> dict[str, object]:
 
 
 def tests(source: Source) -> list[Test]:
-    tables, program = [_Table()], None
+    tables, program, version = [_Table()], None, None
     for line in _lines(source):
         table = tables[-1]
         is_header = line.startswith("#") and line[1:].split()[:2] == ["size", "count"]
@@ -69,6 +70,9 @@ def tests(source: Source) -> list[Test]:
             tables.append(table := _Table())
         if line.startswith("# nThread") or (is_header and not table.has_begun):
             table.has_begun, table.test.name, program = True, program or "", None
+            table.test.version, version = version or table.test.version, None
+        if packed := _PACKED_VERSION(line):  # Like the program's name, it comes before the table.
+            version = ".".join(str(int(part)) for part in packed.groups())
         if (named := _PROGRAM(line)) and not re.search("concluded|exit|Pid", line):
             program = collective(named[1])
         table.take(line)
@@ -107,7 +111,8 @@ class _Table:
     test: Test = attrs.Factory(lambda: Test(""))
     has_begun: bool = False
     has_ended: bool = False
-    _ranks: dict[str, tuple[str | None, str, str]] = attrs.Factory(dict)
+    _ranks: dict[str, tuple[str | None, str, str, str]] = attrs.Factory(dict)
+    """Each one's group, host, device and GPU."""
     _in_place: list[bool] = attrs.Factory(lambda: [False, True])
     _has_root: bool = False
     _columns: list[str] = attrs.Factory(list)
@@ -119,7 +124,7 @@ class _Table:
         if version := _VERSION(line):
             self.test.version = version[1]
         if rank := _RANK(line):
-            self._ranks[rank[1]] = rank[2], rank[3], rank[4]
+            self._ranks[rank[1]] = rank[2], rank[3], rank[4], rank[5]
         elif verdict := _VERDICT(line):
             self.has_ended = True
             # Old releases print the largest error of a row, and only here whether it is too large.
@@ -191,7 +196,9 @@ class _Table:
             groups, hosts = (len({rank[at] for rank in ranks}) for at in (0, 1))
             test.params |= {"ranks": max(map(int, self._ranks)) + 1}
             test.params |= {k: n for k, n in (("nodes", hosts), ("groups", groups)) if n > 1}
-        test.gpus = [gpu or None for _, host, gpu in ranks if host == test.hostname] or [None]
+        # Several ranks may share a device.
+        devices = {device: gpu or None for _, host, device, gpu in ranks if host == test.hostname}
+        test.gpus = list(devices.values()) or [None]
         in_name = not number and _IN_FILE_NAME(re.sub("[-_]", "", source.path.stem.lower()))
         test.name = test.name or (_NAMES[in_name[0]] if in_name else self._inferred_name())
         if not test.name:

@@ -82,10 +82,10 @@ def _spans(sheet: Sheet) -> Iterator[Span]:
     total = next(filter(None, map(_TOTAL_TIME, keys)), None)
     count = next((key for key in _COUNTS if key in keys), None)
     is_of_kernels = {"instances", "name"} <= keys and "source" not in keys  # MPI's has a source.
-    if not (total and count and (is_of_kernels or "operation" in keys)):
+    if not (total and count and (is_of_kernels or keys & {"operation", "operations"})):
         return
     for row in sheet:
-        name = row["name" if is_of_kernels else "operation"]
+        name = row["operation" if "operation" in keys and not is_of_kernels else "name"]
         launches = sheet.number(row[count], count)
         duration = _microseconds(sheet, row, total[0], total[1] or "ns")
         if not name or duration is None or not launches or launches % 1:

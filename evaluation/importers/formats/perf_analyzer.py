@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from evaluation.importers.fields import direction_of, figure, name_and_unit
-from evaluation.importers.layouts import Layout, required, setting
+from evaluation.importers.layouts import Layout, remarks, required, setting, tags_of
 from evaluation.importers.sheet import Cells, Sheet
 from evaluation.importers.source import Source
 from evaluation.model.evaluation import Evaluation
@@ -27,7 +27,8 @@ recognizes = _LAYOUT.recognizes
 
 def read(source: Source) -> Iterator[Evaluation]:
     sheet = _LAYOUT.sheet(source)
-    keys = list(sheet.headings)
+    notes = remarks(sheet)
+    keys = [key for key in sheet.headings if key not in notes]
     # Concurrency or request rate comes first, after any columns that a sweep's script has added.
     after = keys[keys.index(_RATE) + 1 :]
     results = [key for key in keys if _is_own_result(key) or (key in after and _is_figure(key))]
@@ -43,11 +44,12 @@ def read(source: Source) -> Iterator[Evaluation]:
             "perf-analyzer",
             batch_size=batch_size and sheet.number(batch_size, "batch_size"),
             params=params,
+            tags=tags_of(row, notes),
             metrics=metrics if throughput else (),
             status="ok" if throughput else "failed",
             message=None if throughput else "no request completed",
         )
-    if not (source.is_named or {"model", "model_name"} & {*keys}):
+    if sheet.lines and not (source.is_named or {"model", "model_name"} & {*keys}):
         source.notes.append("The model is named after the file; --model-name gives another name.")
 
 
@@ -79,4 +81,4 @@ def _metrics(sheet: Sheet, row: Cells, columns: list[str]) -> Iterator[Metric]:
             yield Metric(key, required(sheet, row, key), "responses/s")
         elif (number := sheet.number(row[key], key)) is not None:
             name, unit = name_and_unit(sheet.headings[key])
-            yield figure(name, number, unit)
+            yield figure(name, number, unit or ("us" if key.endswith("_latency") else ""))

@@ -51,8 +51,7 @@ def _times(source: Source) -> Evaluation:
         for record in source.records()
     ]
     source.place = ""
-    if "endToEndMs" in keys:  # Releases of that age export the warm-up too.
-        queries = _after_warm_up(source, queries)
+    queries = _after_warm_up(source, queries)
     metrics = [Metric(_METRICS[key], [query[key] for query in queries], "ms") for key in keys]
     # Queries overlap, so the rate does not follow from the latency.
     elapsed = max(query[end] for query in queries) - min(query[start] for query in queries)
@@ -69,6 +68,7 @@ def _number(record: Record, key: str) -> float:
 
 
 def _after_warm_up(source: Source, queries: list[Record]) -> list[Record]:
+    """Some releases export the warm-up too, although their own summary leaves it out."""
     warm = [query for query in queries if query["startComputeMs"] >= _DEFAULT_WARM_UP_MS]
     if 0 < len(warm) < len(queries):
         source.notes.append(

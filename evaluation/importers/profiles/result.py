@@ -14,7 +14,10 @@ from evaluation.model.profiles.steps import step_times
 
 
 def name_of_file(source: Source) -> str:
-    return re.sub(r"(\.(pt|trace|jsonl?|csv|gz))+$", "", source.path.name) or "profile"
+    return (
+        re.sub(r"(\.(pt|trace|jsonl?|csv|gz))+$", "", source.path.name, flags=re.IGNORECASE)
+        or "profile"
+    )
 
 
 def profiled(
