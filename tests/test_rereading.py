@@ -139,3 +139,34 @@ def test_two_files_that_name_no_model_pair_with_each_other(cli):
         )
     [row] = cli("compare", "before.csv", "after.csv", "-f", "json").json()
     assert (row["metric"], row["verdict"]) == ("kernel_time", "regressed")
+
+
+@pytest.mark.parametrize("ending", ["\n", ""])
+@pytest.mark.parametrize(
+    ("heading", "night"),
+    [("date", "2026-11-1{}"), ("commit", "abc123{}"), ("run_id", "nightly-{}"), ("dtype", "fp16")],
+)
+def test_a_file_that_is_appended_to_adds_only_its_new_rows(cli, store, heading, night, ending):
+    lines = [f"{heading},model,latency_ms"]
+    for n in range(3):
+        lines += [f"{night.format(n)},{model},{n}.{len(model)}7" for model in ("bert", "gpt")]
+        Path("a.csv").write_text("\n".join(lines) + ending)
+        assert f"2 added, {2 * n} already there, 0 failed" in cli("import", "a.csv").err
+    assert "0 added, 6 already there, 0 failed" in cli("import", "a.csv").err
+    found = list(store.find("bert"))
+    assert [each.metric("latency").value for each in found] == [2.47, 1.47, 0.47]
+    assert len({each.run_id for each in found}) == 3
+
+
+def test_another_file_with_an_equal_row_is_not_taken_for_a_longer_one(cli):
+    for name, rows in (("a.csv", "a,1.5\n{},b,2.5"), ("b.csv", "a,1.5\n{},b,3.5")):
+        Path(name).write_text(f"date,model,latency_ms\n{{}},{rows}\n".replace("{}", "2026-11-15"))
+        assert "2 added, 0 already there" in cli("import", name).err
+
+
+def test_an_appended_repeat_of_an_old_row_is_reported(cli, store):
+    Path("a.csv").write_text(old := "model,trial,latency_ms\na,1,1.5\n")
+    cli("import", "a.csv")
+    Path("a.csv").write_text(f"{old}a,2,2.5\n")
+    assert [cli("import", "a.csv", *more).status for more in ([], ["--replace"], [])] == [2, 0, 0]
+    assert [list(each.metrics[0].samples) for each in store.find()] == [[1.5, 2.5]]

@@ -76,6 +76,8 @@ class Import:
         self._described: dict[tuple[str, ...], list[Path]] = {}
         self._skipped: list[Path] = []
         self._runs: Runs | None = None
+        self.formats: set[str] = set()
+        """Those of the files that were read so far."""
         self.failures = [f"{path}: the folder has no files" for path in self._files.empty_folders]
         if format is not None:
             registry.named(format)
@@ -130,6 +132,10 @@ class Import:
             return True
         return identity_of(self._labels.applied(first)) != identity_of(file.evaluations[0])
 
+    def shorter_origins(self, file: File) -> list[Origin]:
+        """Those that the file had before each of its lines was appended, the shortest first."""
+        return file.origins[0].of_beginnings(self._files.content(file.path, "")[0])
+
     def _completed(self, files: list[File], runs: Runs, is_last: bool) -> list[File]:
         derived = {file.path: [file.evaluations[at] for at in file.derived] for file in files}
         runs.place(derived, is_last)
@@ -154,14 +160,15 @@ class Import:
         for position, (path, digest) in enumerate(digests.items(), start=-len(digests)):
             # A millisecond apart, so that files without a time keep their order.
             time = now + timedelta(milliseconds=position)
-            source = Source(path, b"", time, self._column_map, self._is_named)
+            is_stray = self._files.is_stray(path)
+            source = Source(path, b"", time, self._column_map, self._is_named, is_stray)
             file = File(path, source, "", [], [], [], run_of([digest], labels))
             try:
                 self._read(file, digest, run_id)
             except MemoryError:
                 raise
             except Exception as error:
-                if isinstance(error, registry.UnrecognizedError) and self._files.is_stray(path):
+                if isinstance(error, registry.UnrecognizedError) and is_stray:
                     self._skipped.append(path)
                 else:
                     self.failures.append(f"{path}{source.place}: {cause(error, file.format)}")
@@ -170,6 +177,7 @@ class Import:
             del source
             if file.evaluations:
                 has_results = True
+                self.formats.add(file.format)
                 if file.source.notes:
                     self._described.setdefault(tuple(file.source.notes), []).append(path)
                 yield file, size
@@ -208,7 +216,7 @@ class Import:
         source.place = ""
         # An importer that yields nothing, and says why, has met a file that only describes others.
         if not file.evaluations and (not source.notes or file.path in self._files.named):
-            raise InputError(source.notes[0] if source.notes else "it holds no results")
+            raise InputError(". ".join(["it holds no results", *source.notes[:1]]))
         is_dump = file.format == "evaluation"
         if file.evaluations and not (is_dump or any(map(_says_something, file.evaluations))):
             raise InputError(f"read as {file.format}, it gives no figure")

@@ -1,7 +1,8 @@
 """The ids of imported evaluations, from which the file that they were read from can be recognized."""
 
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Container, Iterator, Mapping, Sequence
 
 import attrs
 
@@ -27,6 +28,14 @@ class Origin:
     def id_at(self, position: int, identity: Identity) -> str:
         return hashed(f"('{self.digest}', {position}, {self.given}, {identity})")
 
+    def of_beginnings(self, content: bytes) -> list["Origin"]:
+        """For the content up to each line, without and with the line's ending."""
+        digest, origins = hashlib.sha256(), []
+        for piece in re.findall(rb"[^\r\n]+|\r\n?|\n", content):
+            digest.update(piece)
+            origins.append(Origin(digest.hexdigest(), self.given))
+        return origins
+
     def among(self, stored: Mapping[str, Identity]) -> set[str]:
         """Which of these ids any reading of the file made. They are in the order of storing.
 
@@ -44,6 +53,25 @@ class Origin:
                     break
             position += 1
         return found
+
+
+def ids_while_growing(
+    origins: Sequence[Origin], identities: Sequence[Identity], stored: Container[str]
+) -> dict[int, str]:
+    """By position, the stored ids that a file's evaluations got when it was shorter.
+
+    Each was stored by the first import that had its row, so the search never goes back.
+    """
+    found, start, missing = {}, 0, 0
+    for position, identity in enumerate(identities):
+        missing += 1
+        for at in range(start, len(origins)):
+            if (id := origins[at].id_at(position, identity)) in stored:
+                found[position], start, missing = id, at, 0
+                break
+        if not found or missing == _MOST_MISSING:
+            break
+    return found
 
 
 def _outwards(start: int, among: Sequence[object]) -> Iterator[int]:

@@ -3,12 +3,13 @@
 from collections.abc import Collection, Sequence
 
 from evaluation.model.evaluation import Evaluation
-from evaluation.model.forms.documents import Document, decode_key
+from evaluation.model.forms.documents import Document, decode_key, key_text
 from evaluation.model.values import Pairs
 from evaluation.store import duplicates
 from evaluation.store.chunks import BLOB_FIELDS
 from evaluation.store.documents import encode
 from evaluation.store.driver import EVALUATIONS, Driver
+from evaluation.store.schema import OLDEST_FIRST
 
 _FIELDS = ("key", "params", "suite", "run_id", "created_at", "stored_at", *BLOB_FIELDS)
 _MOST_OF_A_FILE = 200_000
@@ -34,6 +35,16 @@ def with_keys(driver: Driver, keys: Collection[str]) -> list[Document]:
         EVALUATIONS, query, projection=_FIELDS, show_record_id=True, limit=_MOST_OF_A_FILE
     )
     return sorted(found, key=lambda document: document["$recordId"])
+
+
+def first_like(driver: Driver, evaluations: Sequence[Evaluation]) -> list[Document]:
+    """Where an earlier import of these would be: at their times, or among the oldest with their keys."""
+    keys = {"key": {"$in": list({key_text(each.framework, each.model) for each in evaluations})}}
+    times = {"created_at": {"$in": [each.created_at for each in evaluations]}}
+    return [
+        *driver.find(EVALUATIONS, keys | times, projection=_FIELDS, limit=_MOST_BY_KEY),
+        *driver.find(EVALUATIONS, keys, projection=_FIELDS, sort=OLDEST_FIRST, limit=_PER_CALL),
+    ]
 
 
 def with_ids(driver: Driver, ids: list[str]) -> list[Document]:

@@ -49,7 +49,7 @@ def _named(
     loaded = job.whole()
     if not name or Selection(model_name=name).pick(loaded):
         return loaded, job.notes
-    if not is_piped:
+    if not is_piped and "csv" in job.formats:
         # Told that a label names the model, a table keeps its rows apart by their params.
         job = Import(paths, Labels(), format, columns, is_named=True)
         loaded = job.whole()

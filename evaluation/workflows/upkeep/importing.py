@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from evaluation.errors import UnreachableError
 from evaluation.importers.loading import File, Import, identity_of
+from evaluation.importers.origins import ids_while_growing
 from evaluation.importers.runs import is_shared
 from evaluation.model.evaluation import IMPORTED_RUN, Evaluation
 from evaluation.model.forms.documents import Document, created_at, key_text
@@ -38,6 +39,8 @@ class Storing:
         self._ours: set[str] = set()
         self._split_into: dict[str, set[str | None]] = defaultdict(set)
         """For each run that files shared when they were stored, the runs that they are in now."""
+        self._appended: set[str] = set()
+        """The ids of the new rows of files that have grown."""
         self.already_stored = self.replaced = 0
 
     def __iter__(self) -> Iterator[Evaluation]:
@@ -70,6 +73,8 @@ class Storing:
                 evaluation.profile or evaluation.predictions
             ):
                 self.already_stored += 1
+            elif evaluation.id in self._appended:
+                yield evaluation
             else:
                 yield _in_place_of(earlier.documents[0], evaluation, file, was_pooled)
 
@@ -91,7 +96,8 @@ class Storing:
         files_at = {at: file for at, file in enumerate(files) if file.derived}
         if not files_at:
             return {}
-        firsts, driver = [file.evaluations[0] for file in files_at.values()], self._driver()
+        self._recognize_grown(driver := self._driver(), list(files_at.values()))
+        firsts = [file.evaluations[0] for file in files_at.values()]
         runs = {str(each.run_id) for each in firsts} | {file.run_alone for file in files}
         ids = [o.id_at(0, identity_of(f.evaluations[0])) for f in files for o in f.origins]
         keys = {key_text(each.framework, each.model) for each in firsts}
@@ -116,6 +122,28 @@ class Storing:
                 earlier = self._stored_from(driver, file, starts)
                 found |= {at: earlier} if earlier.documents else {}
         return found
+
+    def _recognize_grown(self, driver: Driver, files: list[File]) -> None:
+        """The old rows of a table that was appended to get the ids under which they are stored."""
+        if not (files := [file for file in files if file.origins and file.format == "csv"]):
+            return
+        alike = readings.first_like(driver, [file.evaluations[0] for file in files])
+        ids, known = {each["_id"] for each in alike}, set(map(readings.identity_in, alike))
+        for file in files:
+            first = file.evaluations[0]
+            if first.id in ids or identity_of(first) not in known:
+                continue
+            origins = self._job.shorter_origins(file)
+            if not ids_while_growing(origins, [identity_of(first)], ids):
+                continue
+            keys = {key_text(each.framework, each.model) for each in file.evaluations}
+            stored = {each["_id"] for each in readings.with_keys(driver, keys)}
+            old = ids_while_growing(origins, list(map(identity_of, file.evaluations)), stored)
+            for at, each in enumerate(file.evaluations):
+                if at in old:
+                    file.evaluations[at] = unchecked(Evaluation, vars(each) | {"id": old[at]})
+                else:
+                    self._appended.add(each.id)
 
     def _stored_from(self, driver: Driver, file: File, starts: list[Document]) -> _Earlier:
         same = readings.compared(driver, file.evaluations)
