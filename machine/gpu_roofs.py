@@ -18,6 +18,7 @@ _WIDEST_SPREAD = 1.3
 
 
 def gpu_peaks(gpu: Gpu) -> Peaks:
+    """What this GPU can do at best. Figures that are not known are `None`."""
     if sheet := data_sheet(gpu.name) if gpu.name else None:
         peaks = _from_sheet(sheet)
     elif fitting := _fitting(gpu):

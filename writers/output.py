@@ -34,6 +34,7 @@ def write(
 
 
 def render(table: Tabular, format: str = "table") -> bytes:
+    """The bytes that `write` would put in a file of this format."""
     out = io.BytesIO()
     writer_for(format).write(table, out, header=True)
     return out.getvalue()

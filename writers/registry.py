@@ -33,6 +33,7 @@ class AppendingWriter(Writer, Protocol):
 
 
 def formats() -> list[str]:
+    """The names of the formats, including those that other packages add."""
     return list(_plugins() | _BUILT_IN)
 
 

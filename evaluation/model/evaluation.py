@@ -234,6 +234,7 @@ class Evaluation:
 
     @property
     def key(self) -> str:
+        """Its name, as `framework::version/model::version`."""
         return str(Key(self.framework, self.model))
 
     @property
@@ -241,11 +242,13 @@ class Evaluation:
         return [self.machine.gpus[index] for index in self.gpus]
 
     def metric(self, name: str) -> Metric:
+        """The metric of this name. Raises `KeyError` if there is none."""
         if metric := self.find_metric(name):
             return metric
         raise KeyError(f"No metric {name!r}; there are {[metric.name for metric in self.metrics]}")
 
     def find_metric(self, name: str) -> Metric | None:
+        """The metric of this name, or `None`."""
         for metric in self.metrics:
             if metric.name == name:
                 return metric

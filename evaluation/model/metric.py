@@ -179,6 +179,7 @@ class Metric:
         return f"Metric({', '.join(f'{name}={getattr(self, name)!r}' for name in shown)})"
 
     def value_in(self, unit: str) -> float | None:
+        """`value`, converted to another unit of the same dimension."""
         scale = units.factor(self.unit, unit)
         return None if scale is None or self.value is None else self.value * scale
 

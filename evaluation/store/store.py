@@ -108,6 +108,7 @@ class Store:
         return Results(self._caught_up, selection)
 
     def count(self, key: str | None = None, **filters: Any) -> int:
+        """How many evaluations `find` would give."""
         return self.find(key, **filters).count()
 
     def get(self, id: str) -> Evaluation | None:

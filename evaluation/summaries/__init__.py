@@ -39,7 +39,7 @@ SUMMARIES = {
 
 
 def summarize(kind: str, evaluations: "Evaluations", **options: Any) -> Table:
-    """The summary of this kind."""
+    """A table of these evaluations. `kind` and `options` are those of `evaluation summary`."""
     if not isinstance(kind, str) or kind not in SUMMARIES:
         values.refuse("The kind of summary", f"one of {', '.join(SUMMARIES)}", kind)
     summary = resolve_name(f"{__name__}.{SUMMARIES[kind]}")
