@@ -199,3 +199,9 @@ def test_a_warm_up_is_left_out_of_trtexecs_times_whatever_the_release(loaded):
     first = {key: 50 if key == "latencyMs" else 5 for key in queries[0]}
     [found] = loaded(json.dumps([first, *queries]), "TIMES.JSON")
     assert (found.model.name, found.metrics) == ("TIMES", load(FORMATS / "trtexec.json")[0].metrics)
+
+
+@pytest.mark.parametrize(("mean", "count"), [(4.5, 3), (3.5, 2)])
+def test_a_command_called_total_is_a_footer_only_if_it_is_the_total(loaded, mean, count):
+    rows = [f"{name},{s},0.1,1,1,{s},{s}" for name, s in (("a", 1.5), ("b", 2.0), ("total", mean))]
+    assert len(loaded("\n".join(["command,mean,stddev,user,system,min,max", *rows]))) == count

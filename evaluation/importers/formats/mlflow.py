@@ -10,7 +10,7 @@ from evaluation.importers import histories
 from evaluation.importers.dates import time_of
 from evaluation.importers.fields import direction_of, name_and_unit, on_gpus
 from evaluation.importers.layouts import Layout
-from evaluation.importers.sheet import Cells, Sheet, is_missing, looks_numeric
+from evaluation.importers.sheet import Cells, Sheet, heading_key, is_missing, looks_numeric
 from evaluation.importers.source import Source
 from evaluation.model.evaluation import Evaluation
 from evaluation.model.metric import Metric
@@ -86,7 +86,7 @@ def _runs(source: Source) -> Iterator[tuple[str | None, Evaluation]]:
         columns.get(kind.lower(), {})[key] = name
     if not columns["metrics"]:
         raise InputError("it has no column of metrics; search_runs() heads each with 'metrics.'")
-    names = {name.lower() for kind in ("params", "tags") for name in columns[kind].values()}
+    names = {heading_key(name) for kind in ("params", "tags") for name in columns[kind].values()}
     branch = None if names & {*_FIELDS["branch"].split()} else histories.main_branch(source)
     figures, left_out = _figures(columns["metrics"]), Counter[str]()
     for row in sheet:
@@ -160,7 +160,7 @@ def _labels(row: Cells, columns: dict[str, dict[str, str]], branch: str | None) 
         {name: row[key] for key, name in columns[kind].items() if row[key]}
         for kind in ("params", "tags")
     )
-    places = {name.lower(): (pairs, name) for pairs in (tags, params) for name in pairs}
+    places = {heading_key(name): (pairs, name) for pairs in (tags, params) for name in pairs}
 
     def take(names: str) -> str | None:
         found = next((places[name] for name in names.split() if name in places), None)
