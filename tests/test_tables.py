@@ -1,5 +1,6 @@
 import csv
 import gzip
+import io
 import re
 import shlex
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import pytest
 from samples import DATA, FIXTURES
 
-from evaluation import InputError, load
+from evaluation import InputError, load, summarize
 from evaluation.importers.dates import time_of
 
 WILD = DATA / "wild"
@@ -64,7 +65,17 @@ def test_a_label_for_the_model_pools_no_rows():
 
 
 @pytest.mark.parametrize(
-    "heading", ["seq_len", "M", "size_bytes", "concurrency", "timeout_ms", "widgets", "precision"]
+    "heading",
+    [
+        "seq_len",
+        "M",
+        "size_bytes",
+        "concurrency",
+        "timeout_ms",
+        "widgets",
+        "precision",
+        "output_tokens",
+    ],
 )
 def test_one_row_of_a_sweep_is_read_as_the_whole_sweep_is(heading):
     header, rows = f"model,{heading},time_ms", ("a,16,1.5", "a,32,2.5", "a,64,4.5")
@@ -72,15 +83,22 @@ def test_one_row_of_a_sweep_is_read_as_the_whole_sweep_is(heading):
     assert whole == [f"{heading.lower()}={value}" for value in (16, 32, 64)]
     assert settings(read(header, rows[1])) == settings(read(header, rows[1], "b,32,3"))[:1]
     assert settings(read(header, rows[1])) == whole[1:2]
+    assert settings(read(header, rows[0], "b,32,3")) == whole[:2]
 
 
 @pytest.mark.parametrize(
     "lines",
     [
-        ("name,widgets,time_ms", "a,16,1.5", "b,32,2.5"),
+        ("name,ours,theirs", "a,120,80.3", "b,240,160.7"),
+        ("name,widgets,time_ms", "a,3,1.5", "b,5,2.5"),
+        ("name,widgets,time_ms", "a,0.83,1.5", "b,0.79,2.5"),
+        ("name,time_ms,kernel", "a,1.5,0.83"),
+        ("name,time_ms,kernel", "a,1.5,1.27 ± 0.1"),
+        ("name,time_ms,slo_attainment", "a,1.5,0.937"),
+        ("name,time_ms,conversion_time_ms", "a,1.5,2"),
         ("name,iterations,time_ms", "a,1000,1.5"),
         ("name,iterations,time_ms", "a,1013,1.5", "a,987,1.6"),
-        ("name,output_tokens,time_ms", "a,128,1.5"),
+        ("name,output_tokens,time_ms", "a,127,1.5"),
         ("name,model_size_mb,time_ms", "a,48,1.5"),
         ("name,widgets,time_ms", "a,1.37,1.5", "a,1.41,2.5"),
         ("name,time_ms,widgets", "a,1.5,1237", "a,1.6,1241", "a,1.4,1199"),
@@ -109,6 +127,9 @@ def test_a_result_is_no_setting_merely_because_its_values_differ(lines):
         (("name,buf,time", "a,1KB,1.5", "a,4KB,2.5", "a,1MB,9"), "buf=1KB"),
         (("name,shape,time", 'a,"3,224",1.5', 'a,"3,299",2.5'), "shape=3,224"),
         (("name,size,time", "a,1.10,1.5", "a,1.1,2.5"), "size=1.10"),
+        (("name,time,text_encoder", "a,1.1,t5"), "text_encoder=t5"),
+        (("name,run,time", "a,cold,1.1", "a,cached,0.2"), "run=cold"),
+        (("name,samples,run,time", "a,1024,1,1.1"), "samples=1024"),
         ((",time", "128,1.1", "512,4.2"), "column_1=128"),
     ],
 )
@@ -124,6 +145,8 @@ def test_a_column_that_tells_equal_rows_apart_is_a_setting(lines, expected):
         ("name,foo bar,time", "a,1,1.1", "a,2,1.2", "a,3,1.3"),
         ("name,foo bar,time", "a,1237,1.1", "a,1199,1.2", "a,1241,1.3"),
         ("name,qps,ttft_ms", "a,1,1.1", "a,2,1.2", "a,8,1.3"),
+        ("name,time,digest", "a,1.1,9e0ff15", "a,1.2,61162cd", "a,1.3,ed4e1fb"),
+        ("name,row count,time", "a,9107,9.1", "a,6211,6.2", "a,3989,4.1", "a,1013,1.1"),
     ],
 )
 def test_an_ambiguous_table_is_refused_with_the_maps_that_settle_it(lines):
@@ -131,7 +154,7 @@ def test_an_ambiguous_table_is_refused_with_the_maps_that_settle_it(lines):
         read(*lines)
     options = re.findall(r"--map (.*?) if", str(refusal.value))
     readings = [read(*lines, columns=dict([shlex.split(it)[0].split("=")])) for it in options]
-    assert [len(set(settings(reading))) for reading in readings] == [3, 1]
+    assert [len(set(settings(reading))) for reading in readings] == [len(lines) - 1, 1]
 
 
 def test_rows_that_are_equal_without_a_counter_are_repeats():
@@ -163,6 +186,20 @@ def test_rows_of_averages_are_no_samples(lines):
     assert made.metric("time").samples == [6.1, 5.2, 5.1]
 
 
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ("name,time,errors", "a,1.5,0.0%", "b,2.7,1.0%", "TOTAL,2.2,0.5%"),
+        ("type,name,time", "GET,a,1.5", "GET,b,2.7", ",Aggregated,2.2"),
+        ("suite,name,time", "x,a,1.5", "x,geomean,1.5", "y,b,2.7", "y,geomean,2.7"),
+        ("name,time,unit", "a,1.2,ms", "b,1.4,ms", "Average,1.3,ms"),
+        ("name,time", "a,1.25", "b,3.51", "mean,2.38"),
+    ],
+)
+def test_rows_that_sum_up_others_are_no_benchmarks(lines):
+    assert [each.key for each in read(*lines)] == ["a", "b"]
+
+
 def test_a_benchmark_or_a_setting_may_be_called_like_a_footer():
     assert [each.key for each in read("op,time", "add,1", "max,2", "sum,3")] == [
         "add",
@@ -170,6 +207,10 @@ def test_a_benchmark_or_a_setting_may_be_called_like_a_footer():
         "sum",
     ]
     assert len(read("size,pooling,time", "8,l2,1", "8,max,2", "8,avg,3")) == 3
+    assert len(read("op,time", "add,1.01", "mul,1.03", "mean,1.02")) == 3
+    assert len(read("op,dtype,time", "add,f,1.01", "mul,f,2.03", "sum,f,1.72")) == 3
+    assert len(read("model,phase,time", "a,load,1", "a,run,2", "a,total,3")) == 3
+    assert len(read("name,users,time", "Aggregated,8,1.5", "Aggregated,16,2.5")) == 2
 
 
 def test_a_row_of_units_belongs_to_the_headings():
@@ -198,16 +239,33 @@ def test_min_beside_max_is_no_unit_of_time():
     assert figures(made) == {"latency_min": (4.1, ""), "latency_max": (9.7, "")}
 
 
-def test_statistics_make_one_metric_and_its_tail_can_still_fail_a_check():
+def test_statistics_belong_to_their_metric_and_its_tail_can_still_fail_a_check():
     [made] = read("name,avg_ttft_ms,ttft_p50_ms,ttft_std,p99_ttft_ms", "a,12,11,2,30")
-    assert made.metric("ttft").reported.known() == {
-        "mean": 12,
-        "median": 11,
-        "stddev": 2,
-        "p99": 30,
-    }
-    assert figures(made) == {"ttft": (11, "ms"), "ttft_p99": (30, "ms")}
-    assert made.metric("ttft_p99").better == "lower"
+    known = made.metric("ttft_p50").reported.known()
+    assert known == {"mean": 12, "median": 11, "stddev": 2, "p99": 30}
+    assert figures(made) == {"ttft_p50": (11, "ms"), "avg_ttft": (12, "ms"), "p99_ttft": (30, "ms")}
+    assert set(directions(made).values()) == {"lower"}
+
+
+@pytest.mark.parametrize(
+    ("heading", "added"),
+    [
+        ("avg_latency", "p50_latency"),
+        ("avg_latency", "std_latency"),
+        ("mean_ms", "p99_ms"),
+        ("p99_ms", "median_ms"),
+        ("latency (p99)", "latency (mean)"),
+    ],
+)
+def test_a_metric_keeps_its_name_and_value_when_a_statistic_is_added(heading, added):
+    [before] = read(f"name,{heading}", "a,12.5")
+    [after] = read(f"name,{heading},{added}", "a,12.5,11.5")
+    assert figures(before).items() <= figures(after).items()
+
+
+def test_the_model_summary_takes_a_median_for_the_duration():
+    [row] = summarize("model", read("model,mean_ms,p50_ms", "a,12.5,11.5")).rows
+    assert row.duration == 11500
 
 
 def test_cells_may_carry_their_units_and_spreads():
@@ -340,7 +398,7 @@ def test_every_dimension_of_a_square_product_is_a_setting():
 
 def test_a_load_tests_bare_percentiles_are_its_latency_and_its_length_is_no_speed():
     [jmeter] = read("Label,Average,Median,90% Line,Error %", "Login,250,230,350,0.00%")
-    assert directions(jmeter) == dict.fromkeys(("latency", "latency_p90", "error_%"), "lower")
+    assert directions(jmeter) == dict.fromkeys(("average", "median", "p90", "error_%"), "lower")
     [locust] = read("Name,Median Response Time,95%", "/a,140,260")
     assert directions(locust)["p95"] == "lower"
     [wrk] = read("name,Duration(s),QPS,Latency(ms)", "s,5.02,2250.6,44.1")
@@ -363,3 +421,105 @@ def test_a_list_in_a_cell_is_samples_and_a_device_may_be_the_gpu():
         [1.5, 2.5],
         "NVIDIA GeForce RTX 3090",
     )
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell"),
+    [
+        ("sha256", "89e3e7e362568df6"),
+        ("load", '"{""w1"": 26, ""w2"": 24}"'),
+        ("gain", "1.53x faster"),
+        ("solved", "45/50"),
+        ("bottleneck", "memory"),
+        ("best_config", "BLOCK=64"),
+        ("meets_slo", "True"),
+        ("folder", "out/20260101_1230"),
+    ],
+)
+def test_text_that_differs_from_run_to_run_is_a_tag(heading, cell):
+    [made] = read(f"name,time_ms,backend,{heading}", f"a,1.5,cuda,{cell}")
+    assert (made.params, list(made.tags)) == ({"backend": "cuda"}, [heading])
+
+
+@pytest.mark.parametrize(
+    ("lines", "is_setting"),
+    [
+        (("cpu,ram,time", "M2,16.0 GB,1.5", "M3,36.0 GB,1.2"), True),
+        (("cpu,ram,time", "Xeon,15.6,1.5"), True),
+        (("gpu,vram,model,time", "A10,23.7,a,1.5"), True),
+        (("gpu,model,vram,time", "A10,a,13.7,1.5"), False),
+        (("model,cpu,ram,time", "a,M2,2,1.5", "b,M2,4,1.2"), False),
+        (("model,time,ram", "a,1.5,512"), False),
+    ],
+)
+def test_memory_that_describes_the_machine_is_no_result(lines, is_setting):
+    made = read(*lines)[0]
+    assert (len(made.params), len(made.metrics)) == ((1, 1) if is_setting else (0, 2))
+
+
+def test_figures_are_read_as_people_abbreviate_them():
+    header = "name,build,throughput,rate,old,skipped_ms,delta_ms"
+    [made] = read(header, "a,1m23.5s,1.2M,12.5/sec,7.1 ms (1.7x),-1,-1")
+    assert figures(made) == {
+        "build": (83.5, "s"),
+        "throughput": (1.2e6, ""),
+        "rate": (12.5, "1/sec"),
+        "old": (7.1, "ms"),
+        "delta": (-1, "ms"),
+    }
+
+
+def test_a_heading_in_camel_case_has_a_direction():
+    assert directions(read("name,execTime", "a,1.5")[0]) == {"exectime": "lower"}
+
+
+MARKDOWN = (
+    "| Command | size | Mean [ms] |",
+    "|:--|--:|--:|",
+    "| `a \\| b` | 8 | **1,200** ± 3 |",
+    "| [c](c.md) | 8 | 2.5 |",
+)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        MARKDOWN,
+        ("# Results", "Measured on 3, 4 and 5 March.", "", *MARKDOWN, "", "build: 1275"),
+        tuple(line.strip("|") for line in MARKDOWN),
+        ("+--+--+--+", MARKDOWN[0], "+==+==+==+", MARKDOWN[2], "+--+--+--+", MARKDOWN[3]),
+    ],
+)
+def test_a_markdown_table_reads_as_its_csv_does(lines):
+    made = read(*lines, name="README.md")
+    assert [(each.key, each.params, figures(each)) for each in made] == [
+        ("a | b", {"size": "8"}, {"mean": (1200, "ms")}),
+        ("c", {"size": "8"}, {"mean": (2.5, "ms")}),
+    ]
+
+
+def test_two_markdown_tables_are_never_pooled():
+    with pytest.raises(InputError, match=r"md:7: a second table starts here"):
+        read(*MARKDOWN, "", "## On another GPU", *MARKDOWN, name="README.md")
+
+
+def test_a_table_in_a_folders_readme_is_skipped():
+    Path("results").mkdir()
+    read(*MARKDOWN, name="results/README.md")
+    read("name,time", "a,1.5", name="results/table.csv")
+    assert [each.key for each in load("results")] == ["a"]
+
+
+def test_a_table_on_standard_input_needs_only_a_name(monkeypatch):
+    def piped(**labels):
+        monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"N,time_ms\n8,1.5\n")))
+        return load("-", **labels)
+
+    assert settings(piped(model_name="demo")) == ["n=8"]
+    with pytest.raises(InputError, match="no column names the model; pass --model-name"):
+        piped()
+
+
+def test_a_hash_that_starts_with_e_is_no_number():
+    [made] = read("name,time,digest", "a,1.5,e529165")
+    assert made.tags == {"digest": "e529165"}

@@ -89,6 +89,16 @@ LOWER, HIGHER = "lower", "higher"
         ("StdDev (ns)", "StdDev", "ns", "unknown"),
         ("tok_s_std", ..., "tokens/s", "unknown"),
         ("Error", ..., "", "unknown"),
+        ("latency_ci95_ms", "latency_ci95", "ms", "unknown"),
+        ("time_saved_ms", "time_saved", "ms", "unknown"),
+        ("free_memory_mb", "free_memory", "MB", "unknown"),
+        ("cuda_free_ms", "cuda_free", "ms", LOWER),
+        ("lookup_p50", ..., "", LOWER),
+        ("throughput_p50", ..., "", HIGHER),
+        ("reward_p50", ..., "", None),
+        ("throughput_n_runs", ..., "", None),
+        ("ns_op", ..., "ns/op", LOWER),
+        ("Mops", ..., "mops/s", HIGHER),
     ],
 )
 def test_a_heading_gives_its_name_unit_and_direction(heading, name, unit, better):

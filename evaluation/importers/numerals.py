@@ -9,7 +9,7 @@ is_plain = re.compile(
 reads_either_way = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}").fullmatch
 FITS_MARK = {
     mark: re.compile(
-        rf"[-+]?(\d*|[1-9]\d?\d?([{grouping}]\d{{3}})+)([{mark}]\d+)?(e[-+]?\d+)?", re.I | re.A
+        rf"[-+]?(?!e)(\d*|[1-9]\d?\d?([{grouping}]\d{{3}})+)([{mark}]\d+)?(e[-+]?\d+)?", re.I | re.A
     ).fullmatch
     for mark, grouping in ((".", ", '\xa0\u202f"), (",", ". '\xa0\u202f"))
 }

@@ -10,6 +10,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from evaluation.errors import InputError
+from evaluation.importers import pipes
 from evaluation.importers.footers import footer_lines, reads_as_total
 from evaluation.importers.numerals import (
     FITS_MARK,
@@ -45,6 +46,11 @@ class Line(NamedTuple):
     keys: list[str]
     """Of the cells that are not empty."""
 
+    @classmethod
+    def of(cls, number: int, delimiter: str, cells: list[str]) -> "Line":
+        cells = [unicodedata.normalize("NFKC", cell).strip() for cell in cells]
+        return cls(number, delimiter, cells, [heading_key(cell) for cell in cells if cell])
+
 
 def first_lines(source: Source) -> list[Line]:
     """Those of two cells or more, near enough to the start to be the header."""
@@ -61,9 +67,8 @@ def _split_head(head: str) -> list[Line]:
             if d in line
         ]
         delimiter, cells = max(splits, key=lambda split: len(split[1]), default=("", []))
-        cells = [unicodedata.normalize("NFKC", cell).strip() for cell in cells]
-        if len(cells) > 1 and any(cells):
-            lines.append(Line(number, delimiter, cells, [heading_key(c) for c in cells if c]))
+        if len(cells) > 1 and (split := Line.of(number, delimiter, cells)).keys:
+            lines.append(split)
     return lines
 
 
@@ -120,7 +125,9 @@ class Sheet:
         if len(marks) == 1:
             return next(iter(marks))
         if not marks and (
-            usual := "." if "." in cell else self.usual_mark or {";": ","}.get(self.delimiter)
+            usual := "."
+            if "." in cell
+            else self.usual_mark or {";": ",", pipes.BAR: "."}.get(self.delimiter)
         ):
             return usual
         whole = re.sub("[.,]", "", cell)
@@ -145,7 +152,7 @@ class Sheet:
     def lines(self) -> dict[int, tuple[str, ...]]:
         """A cell for each column, by the number of the line. Remarks and footers are left out."""
         width, keys, rows = len(self.keys), list(map(heading_key, self.written)), {}
-        for line, cells in split_rows(self.source, self.delimiter, self._header_line):
+        for line, cells in self._split_rows():
             if _repeats_header(cells, keys):
                 continue  # Files that were joined repeat their header.
             if cells[0][:1] in ("#", "=", "`") and not any(map(looks_numeric, cells[1:])):
@@ -165,6 +172,11 @@ class Sheet:
             label = next(filter(None, rows.pop(line)))
             self.source.notes.append(f"Line {line} ({label}) is a footer, and is left out.")
         return rows
+
+    def _split_rows(self) -> Iterator[tuple[int, list[str]]]:
+        if self.delimiter == pipes.BAR:
+            return pipes.rows(self.source, self._header_line)
+        return split_rows(self.source, self.delimiter, self._header_line)
 
     def refuse_cut_rows(self) -> None:
         """For a file with nothing but a table, where one cell alone is a remark only at the end."""

@@ -36,6 +36,8 @@ class Source:
     column_map: Mapping[str, str] = attrs.Factory(dict)
     is_named: bool = False
     """Whether a label gives the model's name, so that the file need not."""
+    is_stray: bool = False
+    """Whether it merely lies in a folder that was named, as a README does."""
     notes: list[str] = attrs.Factory(list)
     """A few lines for the user, on how the file was read and what was left out of it."""
     details: list[str] = attrs.Factory(list)

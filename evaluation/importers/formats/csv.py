@@ -1,4 +1,4 @@
-"""Any CSV with a header, the `model` summary's included. The `tables` package does the reading."""
+"""Any CSV or Markdown table with a header. The `tables` package does the reading."""
 
 from collections.abc import Iterator
 
@@ -50,7 +50,7 @@ def _name_for_all_rows(source: Source, columns: list[Column]) -> str | None:
         return None
     if (name := _file_name(source)) == "-":
         raise InputError("no column names the model; pass --model-name, or --map COLUMN=model")
-    name = name[:-4] if name.lower().endswith(_SUFFIXES) else name
+    name = name.rpartition(".")[0] if name.lower().endswith((*_SUFFIXES, ".md")) else name
     source.notes.append(
         f"No column names the model, so it is {name!r}, after the file. "
         "To pair files of different names, pass --model-name."

@@ -8,7 +8,8 @@ alike. Only a column whose heading says nothing is judged by its values, and a t
 those could be read in two ways.
 
 `header` finds the table and `columns` cuts it up. `roles` decides, with the help of `headings`, `labels`,
-`outcomes`, `sweeps` and `shapes`. `figures` gathers the results into metrics. `rows` makes an evaluation
-of each row, from its `cells` and `measurements`, and `repeats` joins those that are samples.
+`outcomes`, `outputs`, `capacities`, `sweeps` and `shapes`. `figures` gathers the results into metrics.
+`rows` makes an evaluation of each row, from its `cells`, `quantities` and `measurements`, and `repeats`
+joins those that are samples.
 `explaining` tells the user how the table was read.
 """

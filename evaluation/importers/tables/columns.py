@@ -10,21 +10,19 @@ import attrs
 
 from evaluation.errors import InputError
 from evaluation.importers.fields import name_and_unit
-from evaluation.importers.footers import is_summary
+from evaluation.importers.footers import is_only_summary, is_summary
 from evaluation.importers.numerals import is_missing, is_simple_number, looks_numeric
 from evaluation.importers.sheet import Sheet, heading_key
 from evaluation.importers.tables.headings import Hint, hint_of
+from evaluation.importers.tables.quantities import figure_and_spread, number_and_unit
 from evaluation.model.masking import masked_with_parameters
+from evaluation.model.vocabulary import folded
 from writers import units
 
 Role = Literal["label", "setting", "result", "counter", "note", "outcome", "ignored"]
 
 _COMMANDS = ("command", "cmd", "command_line", "cmdline")
 _USUAL_VERSIONS = {"python": r"3\.(\d|1\d)", "cuda": r"1[0-4]\.\d"}
-_WITH_UNIT = re.compile(r"(.*\d)\s*([^\d\s.,][^\d\s]*)").fullmatch
-is_clock_time = re.compile(r"(?:(\d{1,4}):)?(\d\d?):(\d\d(?:\.\d+)?)", re.ASCII).fullmatch
-split_spread = re.compile(r"\s*(?:±|\+/?-)\s*").split
-"""`12.5 ± 0.3` as its two numbers."""
 is_failure = re.compile(
     r"\b(oom\w*|out.of.memory|fail\w*|\w*error\w*|err|\w*exception|timed?.?out|crash\w*|killed"
     r"|abort\w*|segfault|dnf|invalid|incorrect)(\b|_)",
@@ -44,6 +42,8 @@ class Column:
     name: str = ""
     """That of the field, param or tag, or the heading to take the metric's from."""
     reason: str = ""
+    is_output: bool = False
+    """Whether it is text that a run seems to have put out, which makes it a note."""
 
     def assign(self, role: Role, reason: str, name: str | None = None) -> None:
         self.role, self.reason = role, reason
@@ -74,9 +74,13 @@ class Column:
         """Mostly numbers will do, so that one mistyped cell is an error and not a column of text."""
         if all(map(is_simple_number, self.cells[:100])):
             return True
+        if "param" in self.key and self.first.endswith(" B"):
+            return False  # Billions, and not bytes.
         numbers = others = 0
         for cell in self.values:
-            if is_simple_number(cell) or looks_numeric(number_and_unit(split_spread(cell)[0])[0]):
+            if is_simple_number(cell) or looks_numeric(
+                number_and_unit(figure_and_spread(cell)[0])[0]
+            ):
                 numbers += 1
             elif not is_failure(cell):
                 others += 1
@@ -103,14 +107,20 @@ class Column:
 
     @property
     def hint(self) -> Hint | None:
-        return hint_of(self.heading)
+        return "note" if self.is_output else hint_of(self.heading)
 
     @property
     def is_version(self) -> bool:
         """Python 3.10 is not 3.1. A wide table may have times under `python` and `cuda`, though."""
         usual = _USUAL_VERSIONS.get(self.key)
         fits = usual and all(re.fullmatch(usual, cell) for cell in self.values)
-        return bool(fits) or "version" in self.key or "driver" in self.key
+        is_named = re.search(r"(?<!con)(?<!in)version|driver", self.key)
+        return bool(fits or (is_named and self.hint != "result"))
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        """Those of its heading, without the unit."""
+        return frozenset(folded(name_and_unit(self.heading)[0]))
 
     @property
     def is_whole(self) -> bool:
@@ -119,18 +129,6 @@ class Column:
 
 def with_role(columns: list[Column], *roles: Role | None) -> list[Column]:
     return [column for column in columns if column.role in roles]
-
-
-def number_and_unit(cell: str) -> tuple[str, str]:
-    """Only times, sizes, rates and ratios count: `7B` and `4k` are a model's size, not a result."""
-    if clock := is_clock_time(cell):
-        return f"{3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3]):f}", "s"
-    if cell[-1:].isdigit() or not (glued := _WITH_UNIT(cell)):
-        return cell, ""
-    if glued[2] in ("x", "×"):
-        return glued[1], ""
-    is_unit = glued[2] == "%" or (units.direction(glued[2]) and glued[2] != "B")
-    return (glued[1], glued[2]) if is_unit or cell.endswith(" B") else (cell, "")
 
 
 def columns_of(sheet: Sheet) -> tuple[list[int], list[Column]]:
@@ -170,14 +168,18 @@ def _is_row_of_units(row: Sequence[str], below: Sequence[str]) -> bool:
 
 
 def _summary_rows(headings: list[str], rows: Sequence[Sequence[str]]) -> set[int]:
-    """Those with a word such as `Mean` where the others have the number of their run."""
-    return {
-        row
-        for place, heading in enumerate(headings)
-        if hint_of(heading) == "counter" and rows and rows[0][place].isdecimal()
-        for row, cells in enumerate(rows)
-        if not cells[place].isdecimal() and is_summary(cells[place])
-    }
+    """Those with a word such as `geomean`, or with `Mean` where others have their run's number."""
+    found = set()
+    for place, (heading, first) in enumerate(zip(headings, rows[0] if rows else (), strict=False)):
+        is_counter = hint_of(heading) == "counter" and first.isdecimal()
+        if looks_numeric(first) and not is_counter:
+            continue
+        cells = {row[place] for row in rows}
+        words = set(filter(is_summary if is_counter else is_only_summary, cells))
+        # Under `statistic`, `geomean` may be one of several that a table is about.
+        if words and not all(map(is_summary, cells)):
+            found |= {row for row, its in enumerate(rows) if its[place] in words}
+    return found if len(found) < len(rows) else set()
 
 
 def _with_unit(heading: str, unit: str) -> str:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from evaluation.importers.fields import direction_of
 from evaluation.importers.source import Source
 from evaluation.importers.tables.columns import Column, Role, with_role
 from evaluation.importers.tables.figures import Figure
@@ -72,7 +71,7 @@ def _uses(column: Column, figures: list[Figure]) -> Iterator[str]:
         yield f"{column.role} {column.name}"
     elif column.role != "result":
         yield str(column.role)
-    for figure in figures:
+    for figure in [each for each in figures if each.column is column] or figures:
         statistic = next((name for name, of in figure.statistics.items() if of is column), None)
         if figure.column is column:
             yield f"result {_name_and_unit(figure)}{_direction(figure)}"
@@ -83,5 +82,5 @@ def _uses(column: Column, figures: list[Figure]) -> Iterator[str]:
 def _direction(figure: Figure) -> str:
     if figure.named_by or figure.unit_from:
         return ""
-    better = None if figure.has_no_direction else direction_of(figure.name, figure.unit)
+    better = figure.direction(figure.name, figure.unit)
     return f", {better} is better" if better in ("lower", "higher") else _NO_DIRECTION

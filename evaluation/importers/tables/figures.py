@@ -1,8 +1,13 @@
-"""The metrics that a table's results make: a column each, or several that are statistics of one."""
+"""The metrics that a table's results make, with the columns that are statistics of each.
+
+A metric takes its name and its value from its own column alone, so that its history goes on when the
+table gains another.
+"""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from typing import Literal
 
 import attrs
 
@@ -11,21 +16,24 @@ from evaluation.importers.sheet import heading_key
 from evaluation.importers.tables.columns import Column, with_role
 from evaluation.importers.tables.labels import is_value, labelled
 from writers import units
+from writers.units import Better
 
 _STATISTIC = re.compile(
     r"(?<![a-z\d])(?:(?P<min>min(imum)?)|(?P<max>max(imum)?)|(?P<mean>mean|avg|average)"
-    r"|(?P<median>med(ian)?)|(?P<stddev>std[_ ]?dev|stdev|std|sd|standard[_ ]deviation)"
+    r"|(?P<median>med(ian)?)|(?P<stddev>std\.?[_ ]?dev\.?|stdev|std|sd|standard[_ ]deviation)"
     r"|p(?P<percentile>\d\d+(\.\d+)?)|(?<=value_)(?P<quantile>\d\d))(?![a-z\d])",
     re.IGNORECASE,
 )
 _PERCENTILE = re.compile(
     r"^(\d\d+(?:\.\d+)?)%(?: line)?$|(\d\d)th(?:[_ ]percentile)?", re.IGNORECASE
 )
+_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z]{2})")
+_BRACKETED_STATISTIC = re.compile(r"\s*\((min|max|mean|avg|median|std|p\d+)\)$", re.IGNORECASE)
 _PLACEHOLDER = "figure"
 _CENTRES = ("value", "median", "mean")
 # A regression in a tail would pass unseen as a mere statistic, so a tail stays a metric as well.
 _TAILS = ("p90", "p99")
-_ONLY_STATISTICS = ("min", "median", "mean", "stddev", "max")
+_ONLY_STATISTICS = ("min", "stddev", "max")
 
 
 @attrs.define(eq=False)
@@ -38,14 +46,26 @@ class Figure:
     statistics: dict[str, Column] = attrs.Factory(dict)
     """By their names in `Reported`. The metric has these, or else its column's cell as a sample."""
     has_no_direction: bool = False
+    is_latency: bool = False
+    """Whether percentiles beside it show what its own name does not, as with a bare `Average`."""
     named_by: Column | None = None
     """In a long table, the column whose cell goes before `name`."""
     unit_from: Column | None = None
+
+    def direction(self, name: str, unit: str) -> Better | Literal["unknown"] | None:
+        if self.has_no_direction:
+            return "unknown"
+        if self.named_by:
+            return direction_of(name, unit)
+        # The heading still has the capitals that divide `execTime` into words.
+        better = direction_of(name_and_unit(_heading(self.column))[0], unit)
+        return better or ("lower" if self.is_latency and not unit else None)
 
 
 @attrs.frozen
 class _Part:
     column: Column
+    name: str
     subject: str
     """The name without its statistic."""
     statistic: str
@@ -78,39 +98,45 @@ def _heading(column: Column) -> str:
 
 def _part(column: Column) -> _Part:
     heading, statistic = _heading(column), "value"
-    if found := _STATISTIC.search(heading):
+    name, unit = name_and_unit(heading)
+    subject = _HUMP.sub("_", name)
+    if found := _STATISTIC.search(heading := _HUMP.sub("_", heading)):
         percent = found["percentile"] or found["quantile"]
         statistic = f"p{percent}".replace("p50", "median") if percent else str(found.lastgroup)
         # The placeholder keeps the unit of a heading such as `mean_ms` readable as one.
         heading = (heading[: found.start()].rstrip("_ .-") or _PLACEHOLDER) + heading[found.end() :]
-        heading = re.sub(r"[\s_]*(\(\)|\[\])", "", heading)
-    name, unit = name_and_unit(heading)
-    return _Part(column, metric_name(name.removeprefix(_PLACEHOLDER)).strip("_."), statistic, unit)
+        subject, its_unit = name_and_unit(re.sub(r"[\s_]*(\(\)|\[\])", "", heading))
+        unit = unit or its_unit
+    subject = metric_name(subject.removeprefix(_PLACEHOLDER)).strip("_.")
+    name = metric_name(_BRACKETED_STATISTIC.sub(r"_\1", name))
+    return _Part(column, name, subject, statistic, unit)
 
 
 def _figures_of_family(family: list[_Part]) -> Iterator[Figure]:
     parts = {part.statistic: part for part in family}
-    centre = next((parts[name] for name in _CENTRES if name in parts), None)
-    if centre and len(parts) == len(family) and _are_clearly_statistics(parts, centre):
-        alike = {name: part for name, part in parts.items() if part.unit in ("", centre.unit)}
-        kept = (*_CENTRES, *_ONLY_STATISTICS, *_TAILS)
-        statistics = {name: part.column for name, part in alike.items() if name in kept}
-        name = centre.subject or _name_without_subject(centre, parts)
-        stem = f"{name}_" if centre.subject or name in ("time", "latency") else ""
-        yield Figure(centre.column, name, centre.unit, statistics)
-        for part in family:
-            if part.statistic in _TAILS or part.statistic not in statistics:
-                is_tail = part.statistic.startswith(("p9", "p100"))
-                unit = part.unit or centre.unit
-                yield Figure(part.column, stem + part.statistic, unit, has_no_direction=not is_tail)
+    centres = [parts[name] for name in _CENTRES if name in parts]
+    if not (centres and len(parts) == len(family) and _are_clearly_statistics(parts, centres[0])):
+        yield from (Figure(part.column, part.name, part.unit) for part in family)
         return
-    for part in family:
-        name, unit = name_and_unit(_heading(part.column))
-        if len(family) > 1 and f"({part.statistic})" in name.lower():
-            name = f"{part.subject}_{part.statistic}"
-        elif len(family) == 1 and not unit and name.lower().endswith("(min)"):
-            name = f"{part.subject}_min"
-        yield Figure(part.column, metric_name(name), unit)
+    unit = centres[0].unit
+    is_latency = any(direction_of(part.name, "") == "lower" for part in family)
+    statistics = {
+        name: part.column
+        for name, part in parts.items()
+        if part.unit in ("", unit) and name in (*_CENTRES, *_ONLY_STATISTICS, *_TAILS)
+    }
+    others = [
+        part
+        for name, part in parts.items()
+        if part not in centres and (name in _TAILS or name not in statistics)
+    ]
+    for centre in centres:
+        own = dict(statistics) if centre.statistic in statistics else {}
+        yield Figure(centre.column, centre.name, centre.unit or unit, own, is_latency=is_latency)
+        statistics.pop(centre.statistic, None)  # It would be taken for the value of the next.
+    for part in others:
+        is_tail = part.statistic.startswith(("p9", "p100"))
+        yield Figure(part.column, part.name, part.unit or unit, has_no_direction=not is_tail)
 
 
 def _are_clearly_statistics(parts: dict[str, _Part], centre: _Part) -> bool:
@@ -120,18 +146,10 @@ def _are_clearly_statistics(parts: dict[str, _Part], centre: _Part) -> bool:
     return "stddev" in parts or {"min", "max"} <= parts.keys()
 
 
-def _name_without_subject(centre: _Part, statistics: Iterable[str]) -> str:
-    if units.parse(centre.unit).dimension == "time":
-        return "time"
-    # Load tests give bare upper percentiles, and always of their latency.
-    is_latency = not centre.unit and any(each.startswith("p9") for each in statistics)
-    return "latency" if is_latency else metric_name(name_and_unit(_heading(centre.column))[0])
-
-
 def _set_apart_test_length(figures: list[Figure]) -> None:
     """Beside a rate and a latency, `duration` is how long the load was kept up, and no speed."""
     has_rate = any(units.parse(each.unit).dimension.endswith("/time") for each in figures)
-    if has_rate and any("latency" in each.name for each in figures):
+    if has_rate and any(re.search(r"latency|p9\d", each.name) for each in figures):
         for figure in figures:
             if figure.name == "duration" and not figure.column.is_mapped:
                 figure.name, figure.has_no_direction = "test_duration", True
@@ -149,12 +167,12 @@ def _connect_to_row(
     is_error = subject.startswith(("score_error", "error", "stddev"))
     if is_described or is_alone or (is_error if has_values else direction_of(subject, "")):
         unit_from = unit_from or labelled(columns, "unit")
-    named_by, stem = labelled(columns, "metric") if is_described else None, figures[0].name
+    named_by = labelled(columns, "metric") if is_described else None
+    statistics = {part.column: part.statistic for part in family}
     for figure in figures:
         figure.unit_from, figure.named_by = unit_from, named_by
         if named_by:
-            rest = figure.name.removeprefix(stem)
-            figure.name = rest if rest[:1] in ("", "_") else f"_{rest}"
+            figure.name = "" if figure is figures[0] else f"_{statistics[figure.column]}"
 
 
 def _name_apart(figures: list[Figure]) -> None:

@@ -8,8 +8,9 @@ from evaluation.importers.fields import direction_of, name_and_unit
 from evaluation.model.vocabulary import word_set
 from writers import units
 
-Hint = Literal["parameter", "setting", "result", "count", "counter", "note"]
-"""A parameter is a setting whatever its values. A count is a result unless the table sweeps it."""
+Hint = Literal["parameter", "target", "setting", "result", "count", "counter", "note"]
+"""A parameter is a setting whatever its values, and so is a target that stands before the results.
+A count is a result unless the table sweeps it."""
 
 
 # The last of these words in a heading says what it is about: `batch_time`, but `time_steps`.
@@ -22,7 +23,7 @@ _SETTINGS = word_set(
     "elems numel nnz shape block blocks tile grid warps stages stride padding pad dilation groups "
     "kernel window chunk page payload scale sf level bits rank beams beam topk prompts steps epoch "
     "epochs lr alpha beta gamma eps dropout sparsity density crop query problem case test config "
-    "dtype mode device causal pipeline unroll order degree nprobe ef"
+    "workload scenario task variant dtype mode device causal pipeline unroll order degree nprobe ef ngl"
 )
 _RESULTS = word_set(
     "score loss error errors err acc recall f1 auc map bleu rouge wer perplexity ppl psnr ssim mse "
@@ -32,12 +33,10 @@ _RESULTS = word_set(
 )
 _COUNTS = word_set(
     "count calls instances iterations iters samples runs reps repeats repetitions rounds trials "
-    "loops params parameters total output completion"
+    "loops params parameters total completion valid correct succeeded processed received dropped"
 )
 # These make a setting of anything, as in `target_qps` and `timeout_ms`.
-_CHOSEN = word_set(
-    "target offered requested limit cap budget timeout threshold slo interval version"
-)
+_CHOSEN = word_set("target offered requested limit cap budget timeout threshold slo interval")
 # These make a result of anything, as in `avg_batch_size` and `binary_size`.
 _MEASURED = word_set(
     "mean avg average median med std stdev stddev peak actual achieved measured observed used "
@@ -58,9 +57,10 @@ _IDS = word_set("job build session trace process task span")
 _WORDS = re.compile(r"[A-Z]+\d*(?![a-z])|[A-Z]?[a-z]+\d*|\d+").findall
 _IS_PARAM = re.compile(
     r"param(eter)?s?[:.].*|parameter_(?!count).*|x_val(ue)?s?|max_\w*tokens"
-    r"|(req(uest)?|arrival)[_ ]rate\b.*|([cg]pu|core|node|worker|client|user)[_ ]count",
+    r"|([cg]pu|core|node|worker|client|user)[_ ]count",
     re.IGNORECASE,
 ).fullmatch
+_IS_OFFERED_LOAD = re.compile(r"(req(uest)?|arrival)[_ ]rate\b", re.IGNORECASE).match
 
 
 @lru_cache(maxsize=1024)
@@ -68,8 +68,10 @@ def hint_of(heading: str) -> Hint | None:
     name, unit = name_and_unit(heading)
     words = [word.lower() for word in _WORDS(name)]
     subject = [word for word in words if word not in _NUMBER_OF]
-    if _IS_PARAM(heading) or _CHOSEN.intersection(words):
+    if _IS_PARAM(heading) or "version" in words:
         return "parameter"
+    if _IS_OFFERED_LOAD(heading) or _CHOSEN.intersection(words):
+        return "target"
     dimension = units.parse(unit).dimension
     if unit and dimension != "size" and units.direction(unit):
         return "result"

@@ -7,6 +7,7 @@ from contextlib import suppress
 from evaluation.errors import InputError
 from evaluation.importers.dates import time_of
 from evaluation.importers.tables.columns import Column, with_role
+from evaluation.importers.tables.outputs import holds_digests, holds_identifiers
 
 # Each field, and the headings that fill it. The first that a table has wins.
 FIELDS = {
@@ -34,6 +35,7 @@ _OTHER_NAMES = (
     "workload test_case testcase query task method algorithm application scenario label"
 )
 _TEXTS = ("accuracy", "cpu", "gpu", "params", "tags", "metric", "unit")
+_OF_GIT = {"git", "commit", "rev", "revision"}
 _IS_BATCH_SIZE = re.compile(r"(?!max_|min_).*_batch_size").fullmatch
 _IS_ARCHITECTURE = re.compile(r"x86|x64|amd64|arm|aarch|ppc|riscv|i\d86|s390", re.I).match
 _IS_GPU = re.compile(r"nvidia|geforce|tesla|quadro|radeon|instinct", re.I).search
@@ -51,6 +53,10 @@ def assign_labels(columns: list[Column]) -> None:
             free += _having(columns, lambda each: bool(_IS_BATCH_SIZE(each.key)))
         elif field == "created_at":
             free += _having(columns, holds_dates)
+        elif field == "commit":
+            free += _having(
+                columns, lambda each: bool(each.words & _OF_GIT) and holds_digests(each)
+            )
         _fill(columns, field, [each for each in free if _suits(each, field, columns)])
     for column in with_role(columns, None):
         if column.key.endswith("_unit") and not column.is_numeric:
@@ -59,7 +65,8 @@ def assign_labels(columns: list[Column]) -> None:
 
 def assign_other_name(columns: list[Column]) -> None:
     """For a table that has no column such as `model`, and that no label names."""
-    texts = _having(columns[:1], lambda first: first.hint is None)
+    texts = _having(columns[:1], lambda first: first.hint is None or first.key == "run")
+    texts = [each for each in texts if not (holds_identifiers(each) or holds_digests(each))]
     free = [each for each in _free(columns, _OTHER_NAMES) + texts if not each.is_numeric]
     _fill(columns, "model_name", [each for each in free if all(each.cells)])
 
@@ -102,8 +109,8 @@ def _suits(column: Column, field: str, columns: list[Column]) -> bool:
             return column.is_numeric and not (counts_batches or is_measured)
         case "created_at":  # Seconds since the start are no dates.
             return column.key != "timestamp" or not column.is_numeric or holds_dates(column)
-        case "run_id":  # Runs that are numbered from the start are repeats.
-            return not (column.key == "run" and column.is_whole and min(column.numbers) <= 1)
+        case "run_id" if column.key == "run":  # Runs that are numbered from the start are repeats.
+            return min(column.numbers) > 1 if column.is_whole else not _names_configurations(column)
         case "arch":
             return column.key == "machine_architecture" or all(map(_IS_ARCHITECTURE, column.values))
         case "gpu" if column.key == "device_name":
@@ -113,6 +120,18 @@ def _suits(column: Column, field: str, columns: list[Column]) -> bool:
         case "metric":
             return not column.is_numeric and any(is_value(each.key) for each in columns)
     return not (field in _TEXTS and column.is_numeric)
+
+
+def _names_configurations(column: Column) -> bool:
+    """Runs such as `fp16` and `int8` differ in more than a number, and are no repeats of one thing."""
+    if (
+        column.is_numeric
+        or holds_identifiers(column)
+        or holds_digests(column)
+        or holds_dates(column)
+    ):
+        return False
+    return len({re.sub(r"\d+$", "", cell) for cell in column.values}) > 1
 
 
 is_value = re.compile(r"(metric_|y_)?(value|score|result|mean|avg|median)(_p?\d+)?").fullmatch

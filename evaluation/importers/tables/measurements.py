@@ -6,12 +6,19 @@ from functools import lru_cache, partial
 from typing import Any
 
 from evaluation.errors import InputError
-from evaluation.importers.fields import direction_of, name_and_unit
+from evaluation.importers.fields import name_and_unit
 from evaluation.importers.numerals import is_simple_number
-from evaluation.importers.tables.columns import Column, is_failure, number_and_unit, split_spread
+from evaluation.importers.tables.columns import Column, is_failure
 from evaluation.importers.tables.figures import Figure, metric_name
+from evaluation.importers.tables.quantities import (
+    digits_and_magnitude,
+    figure_and_spread,
+    number_and_unit,
+)
 from evaluation.model.metric import Metric, Reported
 from writers import units
+
+_IS_DIFFERENCE = re.compile("delta|diff|change|overhead|sav|gain|improve").search
 
 
 class RowFailed(Exception):
@@ -48,9 +55,11 @@ def _measured(figure: Figure, row: int) -> Metric | None:
         return Metric(name, samples, unit, better) if samples else None
     if name == "duration" and number == 0:
         raise RowFailed
+    if number == -1 and units.direction(unit) and not _IS_DIFFERENCE(name):
+        return None  # No time, size or rate is negative: this stands for "not measured".
     if figure.statistics or spread is not None:
         given = {key: _number_in(unit, of, row) for key, of in figure.statistics.items()}
-        reported = Reported(**given or {"value": number, "stddev": spread})
+        reported = Reported(**{"stddev": spread} | (given or {"value": number}))
         return Metric(name, (), unit, better, reported=reported) if reported.known() else None
     return None if number is None else Metric(name, number, unit, better)
 
@@ -61,14 +70,14 @@ def _heading(figure: Figure, own_unit: str, row_name: str, row_unit: str) -> tup
     stem, unit_in_name = name_and_unit(row_name or "value") if figure.named_by else ("", "")
     name = metric_name(stem) + figure.name
     unit = own_unit or figure.unit or unit_in_name or row_unit
-    return name, unit, "unknown" if figure.has_no_direction else direction_of(name, unit)
+    return name, unit, figure.direction(stem + figure.name, unit)
 
 
 def _with_spread(column: Column, cell: str) -> tuple[float | None, str, float | None]:
     """The parts of a cell such as `12.5 ± 0.3 ms`, of which the last two may be absent."""
     if is_simple_number(cell):
         return float(cell), "", None
-    first, *rest = split_spread(cell, maxsplit=1)
+    first, *rest = figure_and_spread(cell)
     number, unit = _quantity(column, first)
     spread, its_unit = _quantity(column, rest[0]) if rest else (None, "")
     if number is not None and spread is not None and its_unit == "%" != unit:
@@ -90,8 +99,10 @@ def _converted(number: float | None, unit: str, to: str) -> float | None:
 
 def _quantity(column: Column, cell: str) -> tuple[float | None, str]:
     digits, unit = number_and_unit(cell)
+    digits, magnitude = digits_and_magnitude(digits)
     try:
-        return column.sheet.number(digits, column.key), unit
+        number = column.sheet.number(digits, column.key)
+        return number and number * magnitude, unit
     except InputError:
         if is_failure(cell):
             raise RowFailed(cell) from None

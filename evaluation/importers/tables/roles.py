@@ -3,12 +3,14 @@
 import re
 
 from evaluation.errors import InputError
-from evaluation.importers.fields import name_and_unit
+from evaluation.importers.fields import direction_of, name_and_unit
 from evaluation.importers.sheet import heading_key
 from evaluation.importers.source import Source
-from evaluation.importers.tables import labels, shapes, sweeps
-from evaluation.importers.tables.columns import Column, Role, is_clock_time, is_failure, with_role
+from evaluation.importers.tables import labels, outputs, shapes, sweeps
+from evaluation.importers.tables.capacities import is_capacity
+from evaluation.importers.tables.columns import Column, Role, is_failure, with_role
 from evaluation.importers.tables.outcomes import kind_of_outcome
+from evaluation.importers.tables.quantities import digits_and_magnitude, is_clock_time
 from writers import units
 
 _MAPPED_ROLES: dict[str, Role] = {
@@ -25,7 +27,6 @@ _DERIVED = re.compile(
     r"gpu_(interconnect|theoretical|memory_bandwidth|ideal).*|latency.*|samples|spread|achieved_.*"
     r"|arithmetic_intensity|memory_bound|efficiency|peak_.*|id"
 ).fullmatch
-_IS_HANDLE = re.compile(r"0x[\da-f]{8,}|[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}", re.I).fullmatch
 _BY_HEADING = "by its heading"
 
 
@@ -45,7 +46,7 @@ def assign_roles(source: Source, columns: list[Column]) -> None:
         if column.key == "n" and keys & {"m", "k"}:  # Elsewhere it may count samples.
             column.assign("setting", "it is a dimension, as its neighbours are")
             continue
-        _assign_by_heading(column, before=columns[: columns.index(column)])
+        _assign_by_heading(column, columns)
     sweeps.assign_by_values(columns)
 
 
@@ -83,9 +84,10 @@ def _assign_own_summary(columns: list[Column]) -> None:
             column.assign("setting" if prefix == "params" else "note", _BY_HEADING, name)
 
 
-def _assign_by_heading(column: Column, before: list[Column]) -> None:
+def _assign_by_heading(column: Column, columns: list[Column]) -> None:
     """Leaves a column without a role where only its values can tell."""
-    hint = column.hint
+    before = columns[: columns.index(column)]
+    hint, follows_results = column.hint, any(map(_is_surely_result, before))
     if kind := kind_of_outcome(column):
         column.assign("outcome", _BY_HEADING, kind)
     elif not column.first:
@@ -95,17 +97,32 @@ def _assign_by_heading(column: Column, before: list[Column]) -> None:
         column.assign("ignored", "it is a data frame's index")
     elif hint == "parameter" or column.is_version:
         column.assign("setting", _BY_HEADING, re.sub(r"^params?[:.]_?(?=.)", "", column.key))
-    elif labels.holds_dates(column) or _holds_times_of_day(column) or _IS_HANDLE(column.first):
+    elif (
+        labels.holds_dates(column)
+        or _holds_times_of_day(column)
+        or outputs.holds_identifiers(column)
+    ):
         column.assign("note", "it holds times of day or identifiers")
     elif hint == "counter" or (column.is_numeric and column.key in ("timestamp", "batch")):
         _assign_counter(column)
-    elif hint == "setting" and _suits_a_setting(column, bool(with_role(before, "result"))):
-        column.assign("setting", _BY_HEADING)
+    elif is_capacity(column, columns, follows_results):
+        column.assign("setting", "it describes the machine")
     elif hint == "result" and _holds_figures(column):
         column.assign("result", _BY_HEADING)
+    elif outputs.is_output(column, follows_results):
+        column.is_output = True
+    elif hint in ("setting", "target") and _suits_a_setting(column, follows_results):
+        column.assign("setting", _BY_HEADING)
+    elif hint == "target":
+        column.assign("result", "its values look measured")
     elif hint != "note" and (not column.is_numeric or ":" in column.first):
         is_lost = all(map(is_failure, column.values))
         column.assign("result" if is_lost else "setting", "it holds text")
+
+
+def _is_surely_result(column: Column) -> bool:
+    is_unknown = column.role is None and column.hint is None and column.is_numeric
+    return column.role == "result" or (is_unknown and not shapes.looks_chosen(column))
 
 
 def _assign_counter(column: Column) -> None:
@@ -133,11 +150,18 @@ def _is_index(column: Column) -> bool:
 
 def _suits_a_setting(column: Column, follows_results: bool) -> bool:
     """A `size` of 97.49 was measured, and so may a `length` of 1,237 be that follows the results."""
-    return all(
-        shapes.is_round(n) or (n.is_integer() and not follows_results) for n in column.numbers
-    )
+    if column.hint == "target" and not follows_results:
+        return True
+    if column.is_numeric and not column.numbers:  # They are times, or have spreads.
+        return not outputs.starts_with_measurement(column.first)
+    if follows_results:
+        return all(map(shapes.is_plainly_round, column.numbers))
+    return all(number.is_integer() or shapes.is_round(number) for number in column.numbers)
 
 
 def _holds_figures(column: Column) -> bool:
     """Text under a heading such as `latency (ms)` is an error, and must not become a setting."""
-    return column.is_numeric or bool(units.direction(name_and_unit(column.heading)[1]))
+    name, unit = name_and_unit(column.heading)
+    if column.is_numeric or units.direction(unit):
+        return True
+    return bool(direction_of(name, "") and digits_and_magnitude(column.first)[1] > 1)

@@ -33,6 +33,22 @@ def is_all_round(column: Column) -> bool:
     return bool(column.numbers) and all(map(is_round, column.numbers))
 
 
+def is_plainly_round(number: float) -> bool:
+    """Stricter with fractions than `is_round`: 0.25 was chosen, but 0.83 may be a score."""
+    digits = f"{abs(number):e}".partition("e")[0].replace(".", "").rstrip("0")
+    return is_round(number) and (
+        not 0 < number < 1 or len(digits) == 1 or digits.endswith(("5", "99"))
+    )
+
+
+def is_stepped(column: Column) -> bool:
+    """Whether it is one round number or several, other than small counts such as 0, 3 and 5."""
+    steps = set(column.numbers) if len(column.values) <= _MOST_STEPS else set()
+    if not steps or 0 in steps or not all(map(is_plainly_round, steps)):
+        return False
+    return len(steps) == 1 or steps <= {1, 2, 4, 8} or max(steps) >= 16 or not column.is_whole
+
+
 def looks_chosen(column: Column) -> bool:
     """Most columns of measurements show it in their first cell, which spares reading the rest."""
     first = column.first

@@ -10,11 +10,17 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple, NoReturn
 
 from evaluation.errors import InputError
+from evaluation.importers.fields import direction_of, name_and_unit
 from evaluation.importers.tables import shapes
 from evaluation.importers.tables.columns import Column, with_role
 
 _NO_PART_OF_IDENTITY = ("created_at", "message", "accuracy", "tags")
 _LOOKS_MEASURED = "its values look measured"
+_MEANINGS = {
+    "sample": "only counts repeats",
+    "result": "was measured",
+    "tag": "differs in each run",
+}
 
 Groups = list[list[int]]
 """The positions of rows that nothing tells apart so far. A row that stands alone is left out."""
@@ -54,10 +60,6 @@ def assign_by_values(columns: list[Column]) -> None:
     if not with_role(columns, None) and not is_doubtful:
         return
     leading = _before_results(columns)
-    # Where no heading shows a result, the table is wide, and only its first number is sure to be none.
-    first_number = next(
-        (each for each in columns if each.is_numeric and each.role != "ignored"), None
-    )
     groups = _split([list(range(len(columns[0].cells)))], list(identities(columns)))
     counts = list(zip(*(column.cells for column in with_role(columns, "counter")), strict=True))
     # A note or an id differs from row to row anyway, so any other explanation is tried first.
@@ -65,18 +67,35 @@ def assign_by_values(columns: list[Column]) -> None:
         rest = _split(groups, column.cells) if len(column.values) > 1 else groups
         is_counted = bool(counts) and not _split(groups, counts)
         if _pairs_in(rest) == _pairs_in(groups):
-            _assign_idle(column, column in leading and (bool(results) or column is first_number))
+            _assign_idle(
+                column, column in leading and _stands_among_settings(column, columns, results)
+            )
         elif _is_setting(
             _Split(column, groups, not rest, column in leading, is_counted), bool(counts)
         ):
             column.assign("setting", "it tells otherwise equal rows apart")
             groups = rest
         elif column.hint == "note":
-            column.assign("note", "by its heading")
+            column.assign("note", _why_note(column))
+        elif not is_counted and _drives_results(column, columns, groups):
+            _refuse(column, "result")
         else:
             column.assign("result", _LOOKS_MEASURED)
     if first and is_doubtful and (groups := _split(groups, counts)):
         _doubt_first_result(results, groups)
+
+
+def _drives_results(column: Column, columns: list[Column], groups: Groups) -> bool:
+    """Whether it stands before the timings, and moves further one way than repeats would."""
+    before = with_role(columns[: columns.index(column)], "result")
+    if column.hint != "count" or any(direction_of(*name_and_unit(it.heading)) for it in before):
+        return False
+    cells = [column.cells[row] for row in groups[0][:4]]
+    if len(cells) < 4 or not all(cell.isdecimal() and len(cell) < 20 for cell in cells):
+        return False
+    steps = list(map(int, cells))
+    is_steady = sorted(set(steps)) in (steps, steps[::-1])
+    return is_steady and max(column.numbers, default=0) >= 4 * min(column.numbers, default=1)
 
 
 def _doubt_first_result(results: list[Column], groups: Groups) -> None:
@@ -99,16 +118,34 @@ def _before_results(columns: list[Column]) -> list[Column]:
     return columns[:-1]
 
 
+def _stands_among_settings(column: Column, columns: list[Column], results: list[Column]) -> bool:
+    """For a column before the first of the `results` that are known so far."""
+    if (
+        column.hint == "count"
+    ):  # One that a harness works out, as its iterations, is next to the results.
+        return columns[columns.index(column) + 1].role in ("setting", "counter")
+    if any(each.hint == "result" or each.is_mapped for each in results):
+        return True
+    # No heading shows a result, so the table is wide, and its results may be round too.
+    first_number = next(
+        (each for each in columns if each.is_numeric and each.role != "ignored"), None
+    )
+    return len(column.values) == 1 and (bool(results) or column is first_number)
+
+
 def _assign_idle(column: Column, is_leading: bool) -> None:
     """For a column that tells no rows apart."""
-    is_constant = len(column.numbers) == 1 and column.numbers[0] != 0
     if column.hint == "note":
-        column.assign("note", "by its heading")
-    elif is_leading and is_constant and column.hint != "count" and shapes.is_all_round(column):
-        # One row of a sweep must be read as the whole sweep is, or the two would not pair.
-        column.assign("setting", "it is one round number, before the results")
+        column.assign("note", _why_note(column))
+    elif is_leading and shapes.is_stepped(column):
+        # A part of a sweep must be read as the whole sweep is, or the two would not pair.
+        column.assign("setting", "its numbers are round, and stand before the results")
     else:
         column.assign("result", "it tells no rows apart")
+
+
+def _why_note(column: Column) -> str:
+    return "a run seems to have put it out" if column.is_output else "by its heading"
 
 
 def _is_setting(split: _Split, has_counter: bool) -> bool:
@@ -116,6 +153,8 @@ def _is_setting(split: _Split, has_counter: bool) -> bool:
     if column.hint == "note":
         if not split.is_complete or split.is_counted or column.key.endswith(("_id", "uuid", "pid")):
             return False
+        if column.is_output:
+            _refuse(column, "tag")
         return _refuse(column, "sample") if column.is_whole else all(column.cells)
     if column.hint == "setting" and (split.is_leading or shapes.climbs(column)):
         return True
@@ -172,7 +211,7 @@ def _pairs_in(groups: Groups) -> int:
 
 def _refuse(column: Column, other_role: str) -> NoReturn:
     as_setting, as_other = (shlex.quote(f"{column.title}={to}") for to in ("param", other_role))
-    meaning = "only counts repeats" if other_role == "sample" else "was measured"
+    meaning = _MEANINGS[other_role]
     column.sheet.source.place = ""
     raise InputError(
         f"{column.title!r} tells otherwise equal rows apart; pass --map {as_setting} if it is a "

@@ -20,11 +20,12 @@ from evaluation.model.vocabulary.quality import (
     is_share,
     quality_direction,
 )
-from evaluation.model.vocabulary.words import word_set
+from evaluation.model.vocabulary.words import folded, word_set
 
 __all__ = [
     "accuracy_rank",
     "direction_of",
+    "folded",
     "has_two_meanings",
     "is_quality",
     "is_share",

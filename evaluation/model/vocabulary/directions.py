@@ -17,6 +17,7 @@ from evaluation.model.vocabulary.words import (
     SHARES,
     folded,
     is_spread,
+    word_set,
 )
 from writers import units
 from writers.units import Better
@@ -34,9 +35,15 @@ _PHRASES: dict[str, Better] = {
     "fail count": "lower",
     "fail rate": "lower",
     "compression ratio": "higher",
+    "success rate": "higher",
     "frame rate": "higher",
 }
 _MOMENTS = ("start time", "end time", "unix time", "creation time")
+_IS_UPPER_PERCENTILE = re.compile(r"p(50|75|9\d+)").fullmatch
+# A percentile of one of these is no latency.
+_AMOUNTS = word_set("score reward return confidence quality rate ops len length size tokens")
+_GAINS = word_set("saved saving savings improvement gain")
+_ROOM = word_set("free available avail")
 
 
 @lru_cache(maxsize=4096)
@@ -45,6 +52,8 @@ def direction_of(name: str, unit: str) -> Better | Literal["unknown"] | None:
     if is_spread(words := folded(name)) and (
         words == ["error"] or not quality_direction(name, unit)
     ):
+        return "unknown"
+    if _is_left_over(words, unit):
         return "unknown"
     if has_two_meanings(name) and not unit:
         return None  # `Metric` decides, since it has the value.
@@ -83,9 +92,16 @@ def _direction_in(name: str, unit: str) -> Better | None:
         if {*words[at + 1 : at + 2]} & (PERIODS | {"cycle", "j", "joule", "w", "watt"}):
             return None if {*words[:at]} & TIMES else "higher"
         words = words[:at]
-    if words and words[-1] in COUNTS:
+    if words and (words[-1] in COUNTS or words[-2:-1] in (["n"], ["num"])):
         return None
     last = next((word for word in reversed(words) if word in LOWER or word in HIGHER), None)
-    if last is None:  # People look at the upper percentiles only of what they want less of.
-        return "lower" if words and re.fullmatch(r"p9\d+", words[-1]) else None
+    if last is None:  # People give percentiles of what they want less of, and mostly of latencies.
+        return "lower" if any(map(_IS_UPPER_PERCENTILE, words)) and not present & _AMOUNTS else None
     return "lower" if last in LOWER else "higher"
+
+
+def _is_left_over(words: list[str], unit: str) -> bool:
+    """Time that was saved and memory that is free have the unit of a cost, but are none."""
+    if units.parse(unit).dimension == "size" and _ROOM.intersection(words):
+        return True
+    return units.direction(unit) == "lower" and bool(_GAINS.intersection(words[-1:]))

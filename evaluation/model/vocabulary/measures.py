@@ -43,6 +43,7 @@ _SHARERS = word_set("gpu device chip node core user stream w watt")
 _RATES = {"fps": "fps", "qps": "qps", "rps": "req/s", "tps": "tps", "ips": "ips", "iops": "iops"}
 _RATES |= {f"{prefix}flops": f"{prefix.upper()}FLOPS" for prefix in "mgtp"}
 _RATES |= {f"{prefix}bps": f"{prefix}bps" for prefix in "kmgt"} | {"tops": "TOPS"}
+_RATES |= {"kops": "kops/s", "mops": "mops/s", "pps": "packets/s", "mpps": "mpackets/s"}
 _OTHER_UNITS = word_set("w mw kw watt watts khz mhz ghz °c x × k m g cycles percent gmacs")
 _AMOUNT = re.compile(r"[kmgtp](flop|bit|op|tok|pix|elem|byte)s?").fullmatch
 _STATISTIC = re.compile(r"mean|avg|average|median|med|min|max|std|stdev|stddev|p\d+").fullmatch
@@ -133,6 +134,8 @@ def _compound_unit(words: list[str]) -> str | None:
             return f"{rate}/{each}"
         case [*_, cost, "per", each] if cost in TIMES or (cost in _SIZES and each in _COUNTED):
             return f"{units.spelt(words[-3])}/{each}"
+        case [*_, cost, "op" | "iter" as each] if cost in TIMES - _SECONDS:
+            return f"{units.spelt(words[-2])}/{each}"
         case [*before, counted, "s" | "sec"] if counted in _COUNTED | _SIZES or _AMOUNT(counted):
             # `time_per_token_s`, `first_token_s` and `step_s` are times.
             is_time = (LOWER - {"memory", "mem"} | {"per", "first", "next"}).intersection(before)

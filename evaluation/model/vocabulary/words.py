@@ -9,8 +9,8 @@ def word_set(listed: str) -> frozenset[str]:
 
 # Words that give a direction. Where a name has several, as `memory_bandwidth` does, the last counts.
 LOWER = word_set(
-    "duration latency latencies lat time runtime walltime cputime elapsed delay overhead ttft tpot "
-    "itl e2el rtt memory mem vram rss maxrss heap alloc allocs allocated allocations mallocs "
+    "duration latency latencies lat time runtime wall walltime cputime elapsed delay overhead ttft tpot "
+    "itl e2el rtt memory mem ram vram rss maxrss heap alloc allocs allocated allocations mallocs "
     "cycles instructions misses faults energy slowdown"
 )
 HIGHER = word_set("throughput thrpt tput goodput bandwidth bw busbw algbw speed ipc")
@@ -19,7 +19,9 @@ FAILURES = word_set("failed failure failures fails errors errored timeouts")
 MERITS = word_set("speedup mfu")
 
 # Words that take a direction away. A lone "error" is the error of a mean, as JMH's is.
-SPREADS = word_set("std stdev stddev stderr sd spread iqr variance noise cv mad err error")
+SPREADS = word_set(
+    "std stdev stddev stderr sd sem deviation spread iqr variance noise cv mad err error"
+)
 COUNTS = word_set("count counts num number samples calls")
 SHARES = word_set("% pct percent percentage share fraction frac ratio util utilization")
 SETTINGS = word_set(
@@ -35,6 +37,7 @@ QUALITY_SHARES = word_set(
 SIMILARITIES = word_set("cosine cossim similarity psnr ssim")
 LOSSES = word_set("loss perplexity ppl wer cer rmse mse mae nll")
 
+_CONFIDENCE_INTERVAL = re.compile(r" ci\b|\bci ?(9\d|lo|hi|up)|confidence interval").search
 _WORDS = re.compile(r"[^\W_]+|[%/]")
 # In camelCase a word starts at a capital, but not inside the likes of GiB, kB and GFlops.
 _HUMP = re.compile(
@@ -52,6 +55,8 @@ def folded(name: str) -> list[str]:
 
 
 def is_spread(words: list[str]) -> bool:
+    if _CONFIDENCE_INTERVAL(" ".join(words)):
+        return True
     counts_errors = {"rate", "count", "absolute", "abs", "rmse"} & {*words} or words == [
         "error",
         "%",
