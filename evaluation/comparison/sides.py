@@ -151,7 +151,9 @@ def _pooled(
             _order >= pl.col("since")
         )
         portions = in_portions(rows.select("evaluation", group="series").sort("group"))
-        pools = pl.concat(pooled(grouping.frame, portion, columns) for portion in portions)
+        pools = pl.concat(
+            pooled(grouping.frame, each, (*columns, "dimension")) for each in portions
+        )
         found.append(pools.rename({"group": "series"}).join(some, RESULT, maintain_order="left"))
     return pl.concat(found)
 

@@ -1,12 +1,13 @@
 """The steps for the worse in each trend, and whether it has recovered from them.
 
-Change points give the levels of the past. They need several runs, so the judge looks at the
-newest few, as it would at a pull request.
+Change points divide a trend into levels, but they need several runs on either side. So both ends
+of a trend get a closer look. The newest few runs are judged as a pull request would be, and the
+first one or two count as a level of their own if all that follow them are clearly worse.
 """
 
 import math
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import combinations, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,26 +20,45 @@ from evaluation.comparison.noise import RECENT_RUNS, Caution, Codes, Runs, Value
 from evaluation.comparison.stretches import SHORTEST
 from evaluation.comparison.thresholds import is_exceeded, matters
 
-_LONGEST_TAIL = 8
-# A new row only asks for a look. A confirmed one fails a check, and is tested for every night.
+HAS_HISTORY = pl.col("figures").list.len() > 1
+CAN_BE_JUDGED = HAS_HISTORY & pl.col("better").is_not_null()
+
+_MOST_NEW_RUNS = 8
+"""Up to so many of the newest runs are judged together. A longer level is left to change points."""
 _CAUTIONS = (
+    # One worse run is only listed as new, so a false alarm costs little.
     Caution(chance=0.1, half_life=15, typical=0.6, worst=0, forgives_one_run=True),
+    # Several fail a check, which has another chance of a false alarm every night.
     Caution(chance=0.005, half_life=15, typical=0.6, worst=0, forgives_one_run=True),
 )
 _RUNS_FOR_LEVEL = 15
-_Z, _Z_OF_LEVELS = 4, 5.5
+"""New runs are compared with the median of so many runs before them."""
+_ERRORS_FOR_NEW_RUNS = 4
+"""After a short history, new runs must also be this many standard errors away from it."""
+_ERRORS_FOR_LEVELS = 5.5
 """Levels need more: their bounds were picked out of many, and a median varies more than a mean."""
-_TO_BE_BACK = 0.47
-"""A series has returned when it is within this share of what would prove a new step."""
-_MEDIAN_STEP = 0.954
+_SHARE_FOR_RECOVERY = 0.47
+"""A series has recovered when it is within this share of what would prove a new step."""
+_THRESHOLDS_FOR_FIRST_RUNS = 2
+"""The first runs of a trend are a level of their own if the rest are so many thresholds worse."""
+
+_MEDIAN_MOVE = 0.954
 """The median distance between two normal samples, in standard deviations."""
-_FEWEST_FOR_SPREAD, _MANY = 8, 200
-_NOISIER, _NOISIER_IF_NORMAL = 0.98, 3.4
-_LUCK_TO_SPARE, _MOST_LUCK = 1.2, 0.5
+_FEWEST_FOR_SPREAD = 8
+"""Noise is estimated from at least so many moves of one series, or from so many other series."""
+_MANY_SERIES = 200
+"""Among so many series of one kind, the noise of the noisiest can be estimated too."""
+_NOISIEST_QUANTILE, _NOISIEST_IF_ALIKE = 0.98, 3.4
+"""If all series were equally noisy, that quantile of estimates from a single move would still be
+this many times their true noise."""
+
+_MARGIN_OVER_FLUKES, _LARGEST_FLUKE = 1.2, 0.5
+"""A step from a short level must be 1.2 times the largest fluke seen, but 50% is always enough."""
 
 
 class Step(NamedTuple):
     trend: int
+    """Its row among the trends."""
     before: int
     """The position of the first run of the old level."""
     start: int
@@ -52,27 +72,52 @@ class Step(NamedTuple):
 
 
 def steps(trends: pl.DataFrame, batches: pl.Series) -> tuple[list[Step], Values]:
-    """With how far the whole of each trend's newest run moved, if that is not proven to last.
+    """Those of the trends that `CAN_BE_JUDGED`. `batches` has the batch of every evaluation.
 
-    The trends have a direction and two runs. `batches` has the batch of every evaluation.
+    With them comes, for each trend, how far the whole of its newest run moved, if that is not
+    proven to last.
     """
-    if trends.is_empty():
-        return [], np.zeros(0)
-    recent = _recent(trends, batches)
-    scale = Scale.of(recent, recent, trends)
+    ends, shifts = _ends(trends), np.zeros(len(trends))
+    if ends.is_empty():
+        return [], shifts
+    recent = _recent(ends, batches)
+    scale = Scale.of(recent, recent, ends)
     recent = scale.applied(recent)
-    spread = _spread(recent, kinds(trends))
-    tails, shifts = _tails(trends, recent, scale.threshold, spread)
-    moving = trends.with_row_index("at").with_columns(tail=tails, spread=spread)
-    moving = moving.with_columns(head=pl.coalesce(_head(2), _head(1), 0))
-    moving = moving.filter(pl.col("starts").list.len() + pl.col("tail") + pl.col("head") > 0)
-    luck = _luck(recent.figures * np.where(trends["better"] == "lower", 1, -1)[:, None])
-    found = [step for trend in moving.iter_rows(named=True) for step in _steps_in(trend, luck)]
-    return found, scale.fraction(shifts * (tails == 0))
+    spread = _spread(recent, kinds(ends))
+    new_runs, together = _runs_at_a_new_level(ends, recent, scale.threshold, spread)
+    shifts[ends["at"].to_numpy()] = scale.fraction(together * (new_runs == 0))
+
+    has_levels = pl.col("starts").list.len() + pl.col("new_runs") > 0
+    moving = ends.with_columns(new_runs=new_runs, spread=spread)
+    moving = moving.filter(has_levels | pl.col("moves_early"))
+    moving = moving.with_columns(trends["figures"].gather(moving["at"]))
+    moving = moving.with_columns(first_runs=pl.coalesce(*map(_first_runs_if_better, (2, 1)), 0))
+    moving = moving.filter(has_levels | (pl.col("first_runs") > 0))
+    flukes = _flukes(recent.figures * np.where(ends["better"] == "lower", 1, -1)[:, None])
+    found = [step for trend in moving.iter_rows(named=True) for step in _steps_in(trend, flukes)]
+    return found, shifts
 
 
-def _head(runs: int) -> pl.Expr:
-    """So many, if that many first runs are well ahead of all the others of their level.
+def _ends(trends: pl.DataFrame) -> pl.DataFrame:
+    """The trends to judge, with only their recent runs, since whole lists are costly to copy."""
+    first_three = [pl.col("figures").list.get(at, null_on_oob=True) for at in range(3)]
+    early_moves = (
+        is_exceeded(*pair, _THRESHOLDS_FOR_FIRST_RUNS) for pair in combinations(first_three, 2)
+    )
+    return (
+        trends.with_row_index("at")
+        .select(
+            *("at", "metric", "unit", "better", "fraction", "amount", "starts"),
+            pl.col("figures", "evaluations").list.tail(RECENT_RUNS + _MOST_NEW_RUNS),
+            runs=pl.col("figures").list.len(),
+            moves_early=pl.any_horizontal(early_moves),
+        )
+        .filter(CAN_BE_JUDGED)
+    )
+
+
+def _first_runs_if_better(runs: int) -> pl.Expr:
+    """`runs`, if that many first runs are far better than all the others of their level.
 
     They are too few for a change point, and a regression must not vanish once it is no longer new.
     """
@@ -80,90 +125,98 @@ def _head(runs: int) -> pl.Expr:
     first, rest = figures.head(runs).list, figures.slice(runs, end - runs).list
     old = pl.when(better="lower").then(first.max()).otherwise(-first.min())
     new = pl.when(better="lower").then(rest.min()).otherwise(-rest.max())
-    is_past_the_tail = (rest.len() > _LONGEST_TAIL) | (end < figures.len())
-    return pl.when(new > old, is_exceeded(old, new, 2), is_past_the_tail).then(runs)
+    is_no_longer_new = (rest.len() > _MOST_NEW_RUNS) | (end < figures.len())
+    is_far = is_exceeded(old, new, _THRESHOLDS_FOR_FIRST_RUNS)
+    return pl.when(new > old, is_far, is_no_longer_new).then(runs)
 
 
-def _luck(costs: Values) -> dict[int, float]:
-    """For a few numbers of runs, by how much so many have been better than the runs around them.
+def _flukes(costs: Values) -> dict[int, float]:
+    """For one, two and three runs, the largest step up from such a level that may be chance.
 
-    A level that is no longer, and no better, may have been luck as well.
+    It comes from the most by which so many runs in a row, of any series, have been better than the
+    runs on both sides of them. `costs` are figures of which lower is better.
     """
     found = {}
     for runs in range(1, min(SHORTEST, costs.shape[1] - 2) + 1):
         windows = np.lib.stride_tricks.sliding_window_view(costs, runs + 2, axis=1)
         dips = np.minimum(windows[..., 0], windows[..., -1]) - windows[..., 1:-1].max(axis=2)
-        found[runs] = min(_MOST_LUCK, _LUCK_TO_SPARE * math.expm1(np.nanmax(dips, initial=0)))
+        deepest = math.expm1(np.nanmax(dips, initial=0))
+        found[runs] = min(_LARGEST_FLUKE, _MARGIN_OVER_FLUKES * deepest)
     return found
 
 
-def _recent(trends: pl.DataFrame, batches: pl.Series) -> Runs:
-    newest = pl.col("figures", "evaluations").list.tail(RECENT_RUNS + _LONGEST_TAIL)
+def _recent(ends: pl.DataFrame, batches: pl.Series) -> Runs:
     points = (
-        trends.select("metric", "unit", newest)
+        ends.select("metric", "unit", "figures", "evaluations")
         .with_row_index("row")
         .with_columns(age=pl.int_ranges(pl.col("figures").list.len() - 1, -1, -1))
         .explode("figures", "evaluations", "age")
     )
     points = points.with_columns(batch=batches.gather(points["evaluations"]))
-    return as_runs(points, len(trends), "figures")
+    return as_runs(points, len(ends), "figures")
 
 
 def _spread(recent: Runs, kinds: Codes) -> Values:
-    """Each one's noise, from its moves between runs, which a step hardly changes.
+    """Each one's standard deviation, from its moves between runs, which a step hardly changes.
 
     A short series takes that of its kind, if there are enough others to tell. Benchmarks differ
     in their noise, so where there are many it takes that of the noisier ones.
     """
     moves = np.diff(recent.figures)
     moves = np.abs(moves - noise.common_shifts(moves, recent.batches[:, 1:]))
-    own = noise.median(moves) / _MEDIAN_STEP
+    own = noise.median(moves) / _MEDIAN_MOVE
     typical, sizes = noise.group_quantiles(own, kinds)
-    noisier = noise.group_quantiles(own, kinds, _NOISIER)[0] / _NOISIER_IF_NORMAL
-    borrowed = np.maximum(typical * (sizes >= _FEWEST_FOR_SPREAD), noisier * (sizes >= _MANY))
+    noisier = noise.group_quantiles(own, kinds, _NOISIEST_QUANTILE)[0] / _NOISIEST_IF_ALIKE
+    borrowed = np.maximum(
+        typical * (sizes >= _FEWEST_FOR_SPREAD), noisier * (sizes >= _MANY_SERIES)
+    )
     return np.where(noise.counts(moves) >= _FEWEST_FOR_SPREAD, own, borrowed)
 
 
-def _tails(
-    trends: pl.DataFrame, recent: Runs, threshold: Values, spread: Values
+def _runs_at_a_new_level(
+    ends: pl.DataFrame, recent: Runs, threshold: Values, spread: Values
 ) -> tuple[Codes, Values]:
-    """How many of each one's newest runs are proven to be at a level of their own."""
+    """How many of each one's newest runs are proven to have left its last level.
+
+    Each count is tried, and the one with the strongest evidence wins. The second array says how
+    far the benchmarks of each one's newest run moved together.
+    """
     width, since = recent.figures.shape[1], pl.col("starts").list.last().fill_null(0)
-    at_level = trends.select(pl.col("figures").list.len() - since).to_series().to_numpy()
+    at_level = ends.select(pl.col("runs") - since).to_series().to_numpy()
     is_older = np.arange(width, 0, -1) > at_level[:, None]
     level = Runs(np.where(is_older, np.nan, recent.figures), recent.batches)
-    tails, strongest, shifts = np.zeros(len(trends), int), np.zeros(len(trends)), threshold * 0
-    for tail in range(1, min(_LONGEST_TAIL + 1, width)):
-        has_past = at_level > tail
-        past, new = level[has_past][:, :-tail], level[has_past][:, -tail:]
-        # So few runs say little about their own noise.
-        is_short, least = noise.counts(past.figures) < _FEWEST_FOR_SPREAD, threshold[has_past]
-        reach = _Z * spread * np.sqrt(1 / tail + 1 / np.maximum(at_level - tail, 1))
-        moved = noise.movement(
-            past, new, least, kinds(trends)[has_past], _CAUTIONS, _RUNS_FOR_LEVEL
-        )
-        gain = moved.proven * (new.figures.mean(axis=1) - moved.level)
-        is_clear = ~is_short | (
-            gain > np.hypot(least, np.minimum(reach[has_past], noise.NEVER_NOISE))
-        )
-        strength = np.zeros(len(trends))
-        strength[has_past] = is_clear * gain * math.sqrt(tail)
-        tails[strength > strongest] = tail
+    new_runs, strongest, shifts = np.zeros(len(ends), int), np.zeros(len(ends)), threshold * 0
+    for count in range(1, min(_MOST_NEW_RUNS + 1, width)):
+        has_past = at_level > count
+        past, new = level[has_past][:, :-count], level[has_past][:, -count:]
+        least = threshold[has_past]
+        moved = noise.movement(past, new, least, kinds(ends)[has_past], _CAUTIONS, _RUNS_FOR_LEVEL)
+        distance = moved.proven * (new.figures.mean(axis=1) - moved.level)
+        # A short history says little about its own noise, so `spread` must agree.
+        is_short = noise.counts(past.figures) < _FEWEST_FOR_SPREAD
+        error_per_spread = np.sqrt(1 / count + 1 / np.maximum(at_level - count, 1))
+        by_noise = (_ERRORS_FOR_NEW_RUNS * spread * error_per_spread)[has_past]
+        is_clear = ~is_short | (distance > np.hypot(least, np.minimum(by_noise, noise.NEVER_NOISE)))
+        strength = np.zeros(len(ends))
+        strength[has_past] = is_clear * distance * math.sqrt(count)
+        new_runs[strength > strongest] = count
         strongest = np.maximum(strongest, strength)
-        if tail == 1:
+        if count == 1:
             shifts[has_past] = moved.together * (np.abs(moved.together) > least)
-    return tails, shifts
+    return new_runs, shifts
 
 
-def _steps_in(trend: dict[str, Any], luck: dict[int, float]) -> Iterator[Step]:
+def _steps_in(trend: dict[str, Any], flukes: dict[int, float]) -> Iterator[Step]:
     figures, sign = np.array(trend["figures"]), 1 if trend["better"] == "lower" else -1
-    tail = [len(figures) - trend["tail"]] if trend["tail"] else []
-    starts = sorted({trend["head"], *trend["starts"], *tail} - {0})
+    newest_start = [len(figures) - trend["new_runs"]] if trend["new_runs"] else []
+    starts = sorted({trend["first_runs"], *trend["starts"], *newest_start} - {0})
     bounds, levels = list(pairwise([0, *starts, len(figures)])), levels_between(figures, starts)
 
     def allowance(old: int, new: int) -> float:
+        """The fraction by which noise alone may set two levels apart."""
         runs = (end - start for start, end in (bounds[old], bounds[new]))
-        return float(_Z_OF_LEVELS * trend["spread"] * math.sqrt(sum(1 / count for count in runs)))
+        error_per_spread = math.sqrt(sum(1 / count for count in runs))
+        return float(_ERRORS_FOR_LEVELS * trend["spread"] * error_per_spread)
 
     def is_worse(old: int, new: int, by_more_than: float) -> bool:
         before, after = levels[old], levels[new]
@@ -171,14 +224,15 @@ def _steps_in(trend: dict[str, Any], luck: dict[int, float]) -> Iterator[Step]:
         return is_beyond_noise and bool(matters(trend["fraction"], trend["amount"], before, after))
 
     for new in range(1, len(levels)):
-        old, is_judged = new - 1, bool(tail) and new == len(levels) - 1
-        by_luck = luck.get(bounds[old][1] - bounds[old][0], 0)
-        if not is_worse(old, new, max(by_luck, 0 if is_judged else allowance(old, new))):
+        old, is_already_proven = new - 1, bool(newest_start) and new == len(levels) - 1
+        fluke = flukes.get(bounds[old][1] - bounds[old][0], 0)
+        if not is_worse(old, new, max(fluke, 0 if is_already_proven else allowance(old, new))):
             continue
         best = min(range(new, len(levels)), key=lambda at: sign * levels[at])
-        is_fixed = best != new and not is_worse(old, best, allowance(old, best) * _TO_BE_BACK)
-        is_one_lucky_run = bounds[best][0] == len(figures) - 1
-        shown = new if is_fixed or is_one_lucky_run else best
+        recovered_within = allowance(old, best) * _SHARE_FOR_RECOVERY
+        is_fixed = best != new and not is_worse(old, best, recovered_within)
+        is_only_the_newest_run = bounds[best][0] == len(figures) - 1
+        shown = new if is_fixed or is_only_the_newest_run else best
         least = max(allowance(old, shown), trend["fraction"]) or None
         figures_judged = levels[old], levels[shown]
         at = trend["at"], bounds[old][0], bounds[new][0], *bounds[shown]

@@ -27,11 +27,9 @@ def trends_of(
     `starts` has the position of each change point, and `blank` the evaluations with no finite value.
     A metric whose unit changed its dimension has a row for each.
     """
-    order = placed(ran["order"].to_frame(), ran["evaluation"], grouping.frame.size)["order"]
-    by_series = ran.select("evaluation", "run", "series", group="series").sort("group")
-    trends = pl.concat(_lists(grouping.frame, some, order) for some in in_portions(by_series))
+    trends = _all_lists(grouping.frame, ran)
     left_out["result{s} with no finite value"] += int(trends["blank"].list.len().sum())
-    trends = trends.drop_nulls("figures").sort("series", maintain_order=True)
+    trends = trends.drop_nulls("figures")
     trends = trends.with_columns(grouping.names(trends["series"]))
     trends = trends.hstack(thresholds.of(grouping.frame, trends))
     is_long = pl.col("figures").list.len() >= 2 * SHORTEST
@@ -41,10 +39,19 @@ def trends_of(
     return trends.with_columns(placed(starts, moving["at"], len(trends))["starts"].fill_null([]))
 
 
-def _lists(frame: Frame, ran: pl.DataFrame, order: pl.Series) -> pl.DataFrame:
-    """`order` has that of every evaluation."""
+def _all_lists(frame: Frame, ran: pl.DataFrame) -> pl.DataFrame:
+    by_series = ran.select("evaluation", "run", "order", group="series").sort("group")
+    portions = [_lists(frame, some) for some in in_portions(by_series)]
+    if len(portions) > 1:
+        # The lists are as large as the metrics that they were made of, and are about to be copied.
+        frame.stored_metrics.release()
+    # If it stayed in pieces, every later filter would copy the whole of it.
+    return pl.concat(portions, rechunk=True)
+
+
+def _lists(frame: Frame, ran: pl.DataFrame) -> pl.DataFrame:
+    ran = ran.rename({"group": "series"}).sort("series", "order")
     points = run_figures(frame, ran, each_dimension=True)
-    points = points.sort(order.gather(points["evaluation"]), maintain_order=True)
     known, blank = (points.filter(pl.col("figure").is_null() == each) for each in (False, True))
     lists = known.group_by(_TREND, maintain_order=True).agg(
         pl.col("evaluation", "better").last(),

@@ -1,21 +1,18 @@
 """The frame that analysis reads."""
 
 import copy
-from bisect import bisect_right
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import accumulate
-from typing import Any
 
 import msgspec
 import polars as pl
 
 from evaluation.errors import DamagedError
 from evaluation.frames.columns import placed
-from evaluation.frames.metrics import MetricColumns
-from evaluation.frames.parts import NOT_ADDED_UP, Part, part_of
+from evaluation.frames.metrics import Metrics
+from evaluation.frames.parts import NOT_ADDED_UP, Part, part_of, whole_column
 from evaluation.model.decisions import Decision
 from evaluation.model.evaluation import Evaluation
 from evaluation.model.forms.documents import Document, to_document
@@ -58,18 +55,17 @@ class Frame(Columnar):
         self, parts: Sequence[Part], machines: Callable[[set[str]], Mapping[str, Machine]]
     ):
         self._parts, self._machines = parts or [part_of([])], machines
-        self._starts = [0, *accumulate(len(part["labels/key"]) for part in self._parts)]
         self._labels: dict[str, pl.Series] = {}
-        self._metrics = MetricColumns(self._parts[:1], range(self._starts[1]))
-        self.size = self._starts[-1]
+        self.stored_metrics = Metrics(self._parts)
+        self.size = self.stored_metrics.evaluations
         self.numbers = counting(self.size)
         """Of the evaluations that were selected, in the order in which they were given."""
         self.decisions: tuple[Decision, ...] = ()
         """Those in force in the database that it was read from, the oldest first."""
         self.measured: Sequence[Machine] = ()
         """The machines in that database that carry a measured roof, selected or not."""
-        self.profiles: Fetch = lambda ids: ()
-        """Fetches the evaluations with these ids, for their profiles."""
+        self.with_ids: Fetch = lambda ids: ()
+        """Fetches the evaluations with these ids, whole."""
         self._predicting: list[tuple[range, Fetch]] = []
         """For each range of numbers, where the evaluations that have predictions come from."""
 
@@ -85,10 +81,9 @@ class Frame(Columnar):
         machines = {each.machine.fingerprint: each.machine for _, each in given}
         part = part_of([_document(each) for _, each in batch] for batch in batches)
         frame = cls([part], lambda _: machines)
-        profiled = {each.id: each for _, each in given if each.profile}
-        frame.profiles = lambda ids: map(profiled.__getitem__, ids)
-        predicting = {each.id: each for _, each in given if each.predictions}
-        frame.fetch_predictions_with(lambda ids: map(predicting.__getitem__, ids))
+        by_id = {each.id: each for _, each in given}
+        frame.with_ids = lambda ids: map(by_id.__getitem__, ids)
+        frame.fetch_predictions_with(frame.with_ids)
         frame.numbers = pl.Series([at for at, _ in given], dtype=pl.UInt32).arg_sort()
         return frame
 
@@ -106,7 +101,7 @@ class Frame(Columnar):
         return both
 
     def only(self, numbers: pl.Series) -> "Frame":
-        """The same with another selection. The two share the labels that either has read."""
+        """The same with another selection. The two share the labels and metrics that either has read."""
         _ = self.keys, self.hardware
         narrowed = copy.copy(self)
         narrowed.numbers = numbers
@@ -124,8 +119,11 @@ class Frame(Columnar):
         if name not in self._labels:
             self._labels[name] = self._read_label(name).alias(name)
         column = self._labels[name]
-        is_whole = at is None or (len(at) == self.size and at.equals(counting(self.size)))
-        return column if at is None or is_whole else column.gather(at)
+        if name in _OF_KEY:
+            return column.gather(self._cells(self.keys.places, at))
+        if name in _OF_HARDWARE:
+            return column.gather(self._cells(self.hardware.places, at))
+        return self._cells(column, at)
 
     @cached_property
     def keys(self) -> Distinct:
@@ -150,12 +148,9 @@ class Frame(Columnar):
 
         Its `row` is the position in `numbers`. The newest come first.
         """
-        ends: list[Any] = [numbers.min(), numbers.max()]
-        if len(numbers) and not all(end in self._metrics.numbers for end in ends):
-            first, last = (bisect_right(self._starts, end) for end in ends)
-            held = range(self._starts[first - 1], self._starts[last])
-            self._metrics = MetricColumns(self._parts[first - 1 : last], held)
-        return self._metrics.of(numbers, columns, names)
+        rows = numbers.arg_sort()
+        found = self.stored_metrics.of(numbers.gather(rows), columns, names)
+        return found.with_columns(row=rows.gather(found["row"]))
 
     def figures(self, numbers: pl.Series, names: Collection[str]) -> dict[str, pl.DataFrame]:
         """For each name, that metric's `value` and `unit` in each evaluation. No unit: it has none."""
@@ -170,7 +165,7 @@ class Frame(Columnar):
         """The fields of `StepWork` for these evaluations, all of which have profiles."""
         ids, kept = self.label("id", numbers), self.label("step_work", numbers).cast(pl.String)
         added_up, is_missing = {}, kept.is_in([NOT_ADDED_UP, "null"])
-        for each in self.profiles(ids.filter(is_missing).to_list()):
+        for each in self.with_ids(ids.filter(is_missing).to_list()):
             with suppress(DamagedError):  # Its times are still good.
                 added_up[each.id] = StepWork.of(each.profile.spans() if each.profile else [])
         works = [
@@ -196,14 +191,20 @@ class Frame(Columnar):
         return list(map(found.get, numbers.to_list()))
 
     def _stored(self, name: str) -> pl.Series:
-        return pl.concat([part[f"labels/{name}"] for part in self._parts], rechunk=True)
+        return whole_column(self._parts, f"labels/{name}")
+
+    def _cells(self, column: pl.Series, at: pl.Series | None) -> pl.Series:
+        if at is None or (len(at) == self.size and at.equals(counting(self.size))):
+            return column
+        return column.gather(at)
 
     def _read_label(self, name: str) -> pl.Series:
+        """One of the key or of the hardware has a cell for each distinct one, and not for all."""
         if name in _OF_KEY:
-            return self.keys.spread(map(_OF_KEY[name], self.keys.values))
+            return pl.Series(list(map(_OF_KEY[name], self.keys.values)), dtype=pl.Categorical)
         if name in _OF_HARDWARE:
             used = ((m, [m.gpus[at] for at in gpus]) for m, gpus in self.hardware.values)
-            return self.hardware.spread(_OF_HARDWARE[name](*each) for each in used)
+            return pl.Series([_OF_HARDWARE[name](*each) for each in used], dtype=pl.Categorical)
         return self._stored(name)
 
 

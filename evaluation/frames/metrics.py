@@ -1,11 +1,14 @@
 """Reading the metrics of some evaluations out of the parts that hold them."""
 
+from bisect import bisect_right
 from collections.abc import Collection, Sequence
+from itertools import accumulate
+from typing import Any
 
 import polars as pl
 
 from evaluation.frames.columns import owners
-from evaluation.frames.parts import DETAILS, Part
+from evaluation.frames.parts import DETAILS, Part, whole_column
 from evaluation.frames.quality import are_quality, directions
 
 _OF_ONE_NUMBER = {
@@ -18,7 +21,34 @@ _OF_ONE_NUMBER = {
 """The details of a metric that has none stored. Its other statistics are its value."""
 
 
-class MetricColumns:
+class Metrics:
+    """Those of a frame and of its narrower copies. It keeps the columns that it read last."""
+
+    def __init__(self, parts: Sequence[Part]) -> None:
+        self._parts = parts
+        self._starts = [0, *accumulate(len(part["labels/metric_count"]) for part in parts)]
+        self.evaluations = self._starts[-1]
+        """How many there are in the parts."""
+        self.release()
+
+    def release(self) -> None:
+        """Frees the memory of the columns. They are read again if they are needed."""
+        self._kept = _Columns(self._parts[:1], range(self._starts[1]))
+
+    def of(
+        self, numbers: pl.Series, columns: Sequence[str], names: Collection[str] | None
+    ) -> pl.DataFrame:
+        """As `Frame.metrics`, but in the order of `numbers`."""
+        kept = self._kept  # Another thread may replace it.
+        ends: list[Any] = [numbers.min(), numbers.max()]
+        if len(numbers) and not all(end in kept.numbers for end in ends):
+            first, last = (bisect_right(self._starts, end) for end in ends)
+            held = range(self._starts[first - 1], self._starts[last])
+            kept = self._kept = _Columns(self._parts[first - 1 : last], held)
+        return kept.of(numbers, columns, names)
+
+
+class _Columns:
     """Those of some neighbouring parts. Each is unpacked when it is first read, and then kept."""
 
     def __init__(self, parts: Sequence[Part], numbers: range) -> None:
@@ -26,28 +56,25 @@ class MetricColumns:
         """Of the evaluations in the parts."""
         self._parts = parts
         self._columns: dict[str, pl.Series] = {}
+        # Polars forgets which text has which code once no categorical column is left.
+        self._keeps_codes_valid = pl.Series(dtype=pl.Categorical)
         self._counts = self._column("labels/metric_count")
         self._starts = self._counts.cum_sum() - self._counts
 
     def of(
         self, numbers: pl.Series, columns: Sequence[str], names: Collection[str] | None
     ) -> pl.DataFrame:
-        rows = numbers.arg_sort()
-        evaluations = numbers.gather(rows) - self.numbers.start
+        evaluations = numbers - self.numbers.start
         starts, counts = self._starts.gather(evaluations), self._counts.gather(evaluations)
         places = pl.int_ranges(starts, starts + counts, dtype=pl.UInt32, eager=True)
-        found = pl.DataFrame(
-            {"row": rows.gather(owners(counts)), "at": places.explode(empty_as_null=False)}
-        )
+        found = pl.DataFrame({"row": owners(counts), "at": places.explode(empty_as_null=False)})
         if names is not None:
-            found = found.filter(self._column("metrics/metric").gather(found["at"]).is_in([*names]))
+            found = found.filter(self._cells("metric", found["at"]).is_in([*names]))
         details = [name for name in columns if name in DETAILS]
         has_figures = bool(details) or not {"value", "better"}.isdisjoint(columns)
         needed = (*columns, *(("metric", "unit", "value") if has_figures else ()))
         plain = dict.fromkeys(name for name in needed if name not in DETAILS)
-        found = found.with_columns(
-            self._column(f"metrics/{name}").gather(found["at"]).alias(name) for name in plain
-        )
+        found = found.with_columns(self._cells(name, found["at"]).alias(name) for name in plain)
         if details:
             found = self._with_details(found, details)
         if has_figures and (is_quality := are_quality(found)).any():
@@ -78,7 +105,16 @@ class MetricColumns:
             for name in names
         )
 
+    def _cells(self, name: str, at: pl.Series) -> pl.Series:
+        if name == "value":
+            return self._column("metrics/value").gather(at)
+        if name not in self._columns:
+            # There are few distinct texts, so their codes fit in a half or a quarter of the memory.
+            codes = whole_column(self._parts, f"metrics/{name}").to_physical()
+            self._columns[name] = codes.shrink_dtype()
+        return self._columns[name].gather(at).cast(pl.UInt32).cat.to(pl.Categorical)
+
     def _column(self, name: str) -> pl.Series:
         if name not in self._columns:
-            self._columns[name] = pl.concat([part[name] for part in self._parts], rechunk=True)
+            self._columns[name] = whole_column(self._parts, name)
         return self._columns[name]

@@ -11,7 +11,7 @@ import io
 import json
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain, compress
+from itertools import chain, compress, groupby
 from typing import IO, Any, Protocol
 
 import msgspec
@@ -70,7 +70,24 @@ class PackedPart:
         self._zip = zipfile.ZipFile(file)
 
     def __getitem__(self, name: str) -> pl.Series:
-        return pl.read_ipc(self._zip.read(name)).to_series()
+        return pl.read_ipc(self.compressed(name)).to_series()
+
+    def compressed(self, name: str) -> bytes:
+        return self._zip.read(name)
+
+
+def whole_column(parts: Sequence[Part], name: str) -> pl.Series:
+    """That of each part, one after another. Polars reads many files much faster in one call."""
+    pieces: list[pl.Series] = []
+    for _, neighbours in groupby(parts, type):
+        alike = list(neighbours)
+        if files := [part.compressed(name) for part in alike if isinstance(part, PackedPart)]:
+            pieces.append(pl.scan_ipc(files).collect().to_series())
+        else:
+            pieces += [part[name] for part in alike]
+    column = pl.concat(pieces)
+    # Many labels are never set, and a cleared column takes no memory.
+    return column.rechunk() if column.count() else column.clear(len(column))
 
 
 def packed(part: Mapping[str, pl.Series]) -> bytes:

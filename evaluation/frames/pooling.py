@@ -20,16 +20,17 @@ def pooled(
     """A row for each `group` of `rows`, metric and dimension, since seconds and cycles do not mix.
 
     It has the newest `evaluation` with that metric, its `metric`, `unit` and `better`, the median (or
-    a quality's mean) as `value`, and the `columns` asked for. Groups are in order, and within one
-    the newest come first.
+    a quality's mean) as `value`, and the `columns` asked for, of which `dimension` may be one.
+    Groups are in order, and within one the newest come first.
     """
+    rows = rows.select("group", "evaluation").sort("group", "evaluation")
     is_repeated = rows["group"].is_duplicated()
     alone, repeated = rows.filter(~is_repeated), rows.filter(is_repeated)
     pools = _with_samples_that_count(_read(frame, alone, columns, names))
-    if repeated.height:
-        extended = list(dict.fromkeys([*columns, "samples"]))
-        measured = _with_samples_that_count(_read(frame, repeated, extended, names))
-        pools = pl.concat([pools, _merged(measured).select(pools.columns)])
+    if repeated.is_empty():
+        return pools
+    measured = _with_samples_that_count(_read(frame, repeated, [*columns, "samples"], names))
+    pools = pl.concat([pools, _merged(measured).select(pools.columns)])
     return pools.sort("group", maintain_order=True)
 
 
@@ -46,9 +47,10 @@ def _read(
     frame: Frame, rows: pl.DataFrame, columns: Sequence[str], names: Collection[str] | None
 ) -> pl.DataFrame:
     needed = [*_NAMING, *columns, *(["is_reported"] if "samples" in columns else [])]
-    metrics = frame.metrics(rows["evaluation"], list(dict.fromkeys(needed)), names)
-    owners = rows.select("group", "evaluation")[metrics["row"]]
-    return owners.hstack(metrics.drop("row")).with_columns(dimensions(metrics["unit"]))
+    stored = [name for name in dict.fromkeys(needed) if name != "dimension"]
+    metrics = frame.stored_metrics.of(rows["evaluation"], stored, names)
+    metrics = rows[metrics["row"]].hstack(metrics.drop("row"))
+    return metrics.with_columns(dimensions(metrics["unit"])) if "dimension" in columns else metrics
 
 
 def _with_samples_that_count(metrics: pl.DataFrame) -> pl.DataFrame:

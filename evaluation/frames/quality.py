@@ -44,11 +44,11 @@ def with_percent_signs(rows: pl.DataFrame, alike: Sequence[str], value: str) -> 
     No accuracy is above 1 as a fraction. One below 1 may be either, and is a percentage only if
     that puts it close to the rows that are `alike`: beside 76.1, 0.75 is 75%; beside 1.2, it is 0.75%.
     """
-    is_share = mapped(rows["metric"], vocabulary.is_share, pl.Boolean)
-    if not is_share.any():
+    shares = list(filter(vocabulary.is_share, rows["metric"].unique().drop_nulls()))
+    if not shares:
         return rows
     figure, unit = pl.col(value), pl.col("unit")
-    is_bare = (unit == "") & is_share
+    is_bare = (unit == "") & pl.col("metric").is_in(shares)
     is_large, is_small = is_bare & (figure > 1) & (figure <= 100), is_bare & (figure <= 1)
     rows = rows.with_columns(large=pl.when(is_large).then(figure), is_small=is_small)
     is_mixed = (pl.col("is_small") | (unit == "%")).any().over(alike)

@@ -17,10 +17,7 @@ def selected(frame: Frame, selection: Selection) -> pl.Series:
         if (wanted := getattr(selection, name)) is not None
     ]
     if selection.names_keys:
-        keys = [Key(Framework(*parts[:2]), Model(*parts[2:])) for parts in frame.keys.values]
-        passes.append(
-            frame.keys.spread(map(set(selection.keys_among(keys)).__contains__, keys), pl.Boolean)
-        )
+        passes.append(frame.keys.places.is_in(_key_places(frame, selection)))
     if selection.names_hardware:
         matches = (selection.matches_hardware(*each) for each in frame.hardware.values)
         passes.append(frame.hardware.spread(matches, pl.Boolean))
@@ -35,6 +32,18 @@ def selected(frame: Frame, selection: Selection) -> pl.Series:
     if selection.until:
         passes.append(frame.label("created_at") <= selection.until)
     return frame.rows().filter(True, *passes)["evaluation"][: selection.limit]
+
+
+def _key_places(frame: Frame, selection: Selection) -> list[int]:
+    """Which of the frame's `keys` it finds. Only those that it might find are built."""
+    names = selection.possible_model_names()
+    possible = {
+        place: Key(Framework(*parts[:2]), Model(*parts[2:]))
+        for place, parts in enumerate(frame.keys.values)
+        if names is None or parts[2].casefold() in names
+    }
+    found = set(selection.keys_among(possible.values()))
+    return [place for place, key in possible.items() if key in found]
 
 
 def _hold(pairs: pl.Series, wanted: dict[str, str]) -> pl.Series:

@@ -70,7 +70,9 @@ class Grouping:
         left_out = [name.removeprefix("params.") for name in without if name.startswith("params.")]
         if left_out and "params" in labels:
             labels = labels.with_columns(params=without_entry(labels["params"], *left_out))
-        return labels.select(newest_alike(*labels.columns[1:])).to_series()
+        # Most labels are the same throughout, and grouping by them would only take time and memory.
+        varying = (each.name for each in labels.drop("evaluation") if _varies(each))
+        return labels.select(newest_alike(*varying)).to_series()
 
     def versions(self, numbers: pl.Series) -> pl.Series:
         """Each one's commit, or its run where it has none. Uncommitted changes are another version."""
@@ -123,6 +125,10 @@ class Grouping:
             for number, facts in alike.items():
                 names[number] += "".join(f" {key}={facts[key]}" for key in keys if key in facts)
         return pl.Series("name", list(map(names.get, series)), pl.String)
+
+
+def _varies(column: pl.Series) -> bool:
+    return column.ne_missing(column[:1]).any()
 
 
 def _facts(labels: dict[str, Any]) -> dict[str, object]:

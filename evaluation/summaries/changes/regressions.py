@@ -6,7 +6,6 @@ from statistics import fmean, median, stdev
 from typing import Any
 
 import attrs
-import numpy as np
 import polars as pl
 
 from evaluation.comparison import ranks
@@ -14,9 +13,10 @@ from evaluation.comparison.deciding import decided, is_accepted
 from evaluation.comparison.failures import failing, inaccurate, not_finite
 from evaluation.comparison.lines import MainLine
 from evaluation.comparison.noise import RECENT_RUNS
+from evaluation.comparison.points import RESULT
 from evaluation.comparison.remarks import decision_notes, failure_note, joined
 from evaluation.comparison.retiring import is_gone
-from evaluation.comparison.standing import Step, steps
+from evaluation.comparison.standing import CAN_BE_JUDGED, HAS_HISTORY, Step, steps
 from evaluation.comparison.thresholds import Thresholds
 from evaluation.comparison.verdicts import relative_change
 from evaluation.errors import InputError
@@ -48,18 +48,16 @@ _LOOK: dict[str, Any] = BY_METRIC | {
     "brief": "commit previous_commit created_at name metric base target change runs state note",
     "optional": "previous_commit created_at note runs",
 }
-_NUMBERS = dict.fromkeys(("evaluation", "series", "first", "previous"), pl.UInt32)
 _FIGURES = [
-    *("base", "target", "p_value", "noise", "base_figure", "target_figure", "fraction", "amount"),
+    *("base", "target", "p_value", "noise", "base_figure", "target_figure"),
     *(f"{side}_{name}" for side in ("base", "target") for name in ("mean", "median", "stddev")),
 ]
 _COUNTS = ("runs", "base_runs", "target_runs", "base_count", "target_count")
 _SCHEMA: dict[str, Any] = (
-    _NUMBERS
-    | dict.fromkeys(("metric", "unit", "better"), pl.Categorical)
+    dict.fromkeys(("first", "previous", "level_began"), pl.UInt32)
     | dict.fromkeys(_FIGURES, pl.Float64)
     | dict.fromkeys(_COUNTS, pl.Int64)
-    | {"level_began": pl.UInt32, "seen": pl.List(pl.UInt32), "is_fixed": pl.Boolean}
+    | {"is_fixed": pl.Boolean}
 )
 
 
@@ -101,17 +99,16 @@ def regressions_on(line: MainLine, all: bool) -> Regressions:
     undirected = trends.filter(pl.col("better").is_null(), pl.col("starts").list.len() > 0)
     left_out["metric{s} that moved, for want of a direction"] += len(undirected)
     broken = _breakages(grouping, rows, trends)
-    has_history = pl.col("figures").list.len() > 1
-    young = trends.group_by("series").agg(has_history.any()).filter(~pl.col("figures"))
-    left_out["benchmark{s} with only one run here"] += len(young)
-    trends = trends.filter(has_history, pl.col("better").is_not_null())
+    young = trends.select("series", HAS_HISTORY).group_by("series").agg(pl.any("figures"))
+    left_out["benchmark{s} with only one run here"] += len(young.filter(~pl.col("figures")))
     by_number = placed(rows["batch", "place", "started"], rows["evaluation"], frame.size)
     found, shifts = steps(trends, by_number["batch"])
-    slower = pl.DataFrame([_slowdown(trends.row(s.trend, named=True), s) for s in found], _SCHEMA)
+    slower = _slowdowns(trends, found)
     listed = _with_states(grouping, rows, by_number, pl.concat([slower, broken], how="diagonal"))
     checked = rows.drop_nulls("accuracy").filter(pl.col("series").is_duplicated())
-    judged = pl.concat([each["series"] for each in (trends, broken, checked)]).n_unique()
-    notes += moved_together(trends.with_columns(shift=np.asarray(shifts)))
+    followed = trends.select(pl.col("series").filter(CAN_BE_JUDGED))
+    judged = pl.concat([each["series"] for each in (followed, broken, checked)]).n_unique()
+    notes += moved_together(trends.select("metric", shift=shifts))
     notes += [f"Judged {judged:,} benchmark{'s' * (judged != 1)}.", *left_out.notes()]
     notes += (caveats := _no_longer_run(rows, by_number, trends, listed))
     shown = listed.filter(all or pl.col("state").is_in(OPEN))
@@ -125,7 +122,7 @@ def _no_longer_run(
     """Some harnesses leave a crash out of their file, so a benchmark that stops is worth a line."""
     newest = max(rows["place"].unique(), default=0)
     age = newest - by_number["place"].gather(trends["evaluation"])
-    absent = trends.filter((age > 0) & (age <= RECENT_RUNS))
+    absent = trends.filter(CAN_BE_JUDGED, age > 0, age <= RECENT_RUNS)
     absent = absent.join(rows.filter(place=newest), "series", "anti").join(
         listed.filter(state="failing"), "series", "anti"
     )
@@ -140,13 +137,21 @@ def _no_longer_run(
     ]
 
 
-def _slowdown(trend: dict[str, Any], step: Step) -> dict[str, Any]:
-    seen, medians = trend["evaluations"], trend["medians"]
+def _slowdowns(trends: pl.DataFrame, found: list[Step]) -> pl.DataFrame:
+    """A row for each step, with the labels and the threshold of its trend."""
+    own = trends[pl.Series([step.trend for step in found], dtype=pl.UInt32)]
+    rows = list(map(_slowdown, found, own["evaluations"], own["medians"]))
+    labels = own.select(*RESULT, "evaluation", "unit", "better", "fraction", "amount")
+    return pl.DataFrame(rows, _SCHEMA).hstack(labels).with_columns(seen=own["evaluations"])
+
+
+def _slowdown(step: Step, seen: pl.Series, medians: pl.Series) -> dict[str, Any]:
+    levels = {"base": (step.before, step.start), "target": (step.best_start, step.best_end)}
     sides = {
-        "base": sorted(medians[step.before : step.start][-RECENT_RUNS:]),
-        "target": sorted(medians[step.best_start : step.best_end][-RECENT_RUNS:]),
+        side: sorted(medians[max(start, end - RECENT_RUNS) : end].to_list())
+        for side, (start, end) in levels.items()
     }
-    row = trend | step._asdict()
+    row = step._asdict()
     for side, runs in sides.items():
         row |= dict.fromkeys((side, f"{side}_median"), median(runs))
         row |= dict.fromkeys((f"{side}_count", f"{side}_runs"), len(runs))
@@ -158,7 +163,6 @@ def _slowdown(trend: dict[str, Any], step: Step) -> dict[str, Any]:
         "previous": seen[step.start - 1],
         "level_began": seen[step.before] if step.before else None,
         "runs": len(seen) - step.start,
-        "seen": seen,
     }
 
 

@@ -30,7 +30,8 @@ def main_times(pools: pl.DataFrame) -> pl.DataFrame:
     """Each group's main time, with the `factor` that takes it to microseconds."""
     present = set(pools["metric"].unique())
     names = (*_TIMES, *(name for name in _CENTRES if name in present))
-    timed = pl.concat(pools.filter(metric=name, dimension="time") for name in names)
+    times = pools.filter(dimensions(pools["unit"]) == "time")
+    timed = pl.concat(times.filter(metric=name) for name in names)
     timed = timed.filter(pl.col("group").is_first_distinct())
     return timed.with_columns(factors(timed["unit"], "us"))
 
