@@ -166,3 +166,7 @@ def is_numeric(column: Column) -> bool:
 def first_few(names: Sequence[str]) -> str:
     """For a note, which has no room for a long list."""
     return ", ".join(names[:3]) + ", ..." * (len(names) > 3)
+
+
+def counted(count: int, noun: str = "evaluation") -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

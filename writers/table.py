@@ -1,6 +1,6 @@
 """A table as programs hold it: to choose from, sort, pivot, print and convert."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import attrs
@@ -70,13 +70,17 @@ class Table(Tabular):
 
         def read(wanted: Collection[str], notes: list[str]) -> list[Any]:
             needed = {*wanted, *(column.key.partition(".")[0] for column, _ in order)}
-            rows = list(unsorted(needed, notes))
-            if not (self.is_columnar and rows):
-                return [rows[at] for at in _positions(rows, order)]
-            block = type(rows[0]).joined(rows)
-            return [block[_positions(block.rows(self.columns), order)]]
+            return self._picked(unsorted(needed, notes), lambda rows: _positions(rows, order))
 
         return attrs.evolve(self, read=read, parts=())
+
+    def filter(self, keep: Callable[[Any], object]) -> Self:
+        """The rows for which `keep` is true, read once and then held in memory."""
+        return self._held(lambda rows: [at for at, row in enumerate(rows) if keep(row)])
+
+    def slice(self, start: int = 0, stop: int | None = None) -> Self:
+        """The rows from `start` up to `stop`, read once and then held in memory."""
+        return self._held(lambda rows: list(range(len(rows))[start:stop]))
 
     def pivot(self, column: str, value: str, relative_to: object = None) -> "Table":
         """A column of `value` for each value of `column`, or their ratios to one of them."""
@@ -106,6 +110,20 @@ class Table(Tabular):
         from writers.parquet import arrow_reader
 
         return arrow_reader(self).read_all()
+
+    def _held(self, positions: Callable[[list[Any]], list[int]]) -> Self:
+        found = self._picked(self._read(self.columns), positions)
+        return attrs.evolve(self, read=Table.of(self.columns, found, self.notes).read, parts=())
+
+    def _picked(
+        self, read: Iterable[Any], positions: Callable[[list[Any]], list[int]]
+    ) -> list[Any]:
+        """Of rows or blocks, the rows at these positions."""
+        items = list(read)
+        if not (self.is_columnar and items):
+            return [items[at] for at in positions(items)]
+        block = type(items[0]).joined(items)
+        return [block[positions(block.rows(self.columns))]]
 
     def _checking(self, columns: Sequence[Column]) -> Reader:
         """Any param or tag may be asked for, so one that no row has may be a typing error."""

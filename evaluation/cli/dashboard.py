@@ -2,7 +2,9 @@
 
 import secrets
 import socket
+import threading
 from pathlib import Path
+from urllib.parse import urlencode
 
 import click
 
@@ -57,10 +59,11 @@ def serve(
     _need_extra()
     import uvicorn
 
+    from evaluation.store.mirror import Mirror
     from evaluation.store.store import Store
     from evaluation.store.target import Target
     from evaluation.web.app import LOOPBACK, application
-    from evaluation.web.query import Query
+    from evaluation.web.dashboard import Dashboard
 
     store = Store(Target.of(uri))
     token = None if no_token else token or secrets.token_urlsafe(24)
@@ -73,10 +76,11 @@ def serve(
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     name = allow_host[0] if allow_host else f"[{host}]" if ":" in host else host
     note(f"Serving {store.target}. Ctrl-C stops.")
-    click.echo(f"http://{name}:{listener.getsockname()[1]}{Query('').changed(token=token)}")
-    app = application(
-        store.select, token, {name.lower() for name in (*LOOPBACK, host, *allow_host)}
-    )
+    login = f"?{urlencode({'token': token})}" if token else ""
+    click.echo(f"http://{name}:{listener.getsockname()[1]}/{login}")
+    dashboard = Dashboard(Mirror(store))
+    threading.Thread(target=dashboard.prepare, daemon=True).start()
+    app = application(dashboard, token, {name.lower() for name in (*LOOPBACK, host, *allow_host)})
     # No access log, which would hold the token.
     uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False)).run([listener])
 

@@ -13,8 +13,8 @@ from evaluation.cli.reading import reading_parameters
 from evaluation.model.evaluation import Evaluation
 from evaluation.model.keys import Key
 from evaluation.model.labelling.selection import Selection
+from evaluation.model.sources import Select
 from evaluation.workflows.asking.finding import check_key, explain_nothing
-from evaluation.workflows.asking.windows import Select
 
 
 @attrs.frozen

@@ -2,7 +2,7 @@
 
 import reprlib
 from collections import Counter
-from collections.abc import AsyncIterable, Collection, Iterable, Iterator
+from collections.abc import AsyncIterable, Callable, Collection, Iterable, Iterator
 from operator import attrgetter
 from typing import Any, Protocol, TypeVar, runtime_checkable
 
@@ -12,6 +12,8 @@ from evaluation.model.labelling.selection import Selection
 from machine import Machine
 
 T = TypeVar("T")
+Select = Callable[[Selection], Iterable[Evaluation]]
+"""`Store.select`, or `Selection.pick` over a list."""
 
 
 class Columnar:

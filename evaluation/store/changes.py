@@ -15,7 +15,7 @@ A router hides which shard a record number is from, so there every document adds
 
 import zlib
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any, NamedTuple
@@ -126,9 +126,16 @@ class Changes:
             hashed = {"$toHashedIndexKey": {"of": ["$_id", "$stored_at", "$edition"]}}
             mark = {"$add": [{"$meta": "recordId"}, {"$mod": [hashed, 2**40]}]}
             return self._sum(span.filter, mark)
-        edited = span.filter | {"edition": {"$gte": 1}}
-        edits = self._sum(edited, "$edition", hint=EDITS_INDEX) if self._has_edits else [0, 0]
-        return [self.count(span), *edits]
+        return [self.count(span), *self._editions(span)]
+
+    def state(self) -> Hashable:
+        """It differs after any change. Unless the server is a router, it counts no documents."""
+        everything = Span(None, None)
+        if self._is_sharded:
+            return self.identity, *self.fingerprint(everything)
+        size = self._driver.read(self._driver.collections[EVALUATIONS].estimated_document_count)
+        newest_records, _ = self.stored_since([])
+        return self.identity, size, *self._editions(everything), *newest_records
 
     def divided(self, span: Span, size: int) -> Iterator[Span]:
         """Spans of at most `size` evaluations that cover all that this one holds."""
@@ -141,6 +148,10 @@ class Changes:
             yield span
         elif found := find(span.filter, sort=[(name, -1) for name, _ in OLDEST_FIRST]):
             yield Span(span.after, (found[0]["created_at"], found[0]["_id"]))
+
+    def _editions(self, span: Span) -> list[int]:
+        edited = span.filter | {"edition": {"$gte": 1}}
+        return self._sum(edited, "$edition", hint=EDITS_INDEX) if self._has_edits else [0, 0]
 
     def _sum(self, filter: Document, term: Any, **options: Any) -> list[int]:
         # `$meta` reads as 0 inside `$group`, so the term is worked out before it.

@@ -54,7 +54,7 @@ class Results:
         _ = frame.hardware  # Its machines are fetched now, since it may outlive the store.
         frame.decisions = decisions.in_force(driver)
         frame.measured = measured_machines(driver) if labels is None else ()
-        frame.profiles = reader.with_ids
+        frame.with_ids = reader.with_ids
         frame.fetch_predictions_with(reader.with_ids)
         return frame
 

@@ -1,6 +1,7 @@
 """The read-only dashboard.
 
-A `Query` is a page's address. `pages` answers one with a `Page`: the same tables and charts that the
-command line shows, with links between them. `rendering` makes HTML of it, which `app` serves and
+A `Query` is a page's address. One of `pages` answers it with a `Page`, whose sections are the same
+tables and charts that the command line shows, with links between them. `Answers` keeps what they
+work out until the database changes. `rendering` makes HTML of a page, which `app` serves and
 `report` gathers into one file.
 """

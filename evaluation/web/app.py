@@ -2,20 +2,23 @@
 
 import re
 import secrets
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from tempfile import TemporaryFile
+from typing import BinaryIO
 
 from starlette.applications import Starlette
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, Response
+from starlette.responses import HTMLResponse, Response, StreamingResponse
 from starlette.routing import Route
 
 import writers
 from evaluation.errors import DatabaseError, InputError
-from evaluation.web.pages import PAGES, NotFoundError, Page
+from evaluation.store.mirror import FillingError
+from evaluation.web.dashboard import Dashboard
+from evaluation.web.pages import PAGES
 from evaluation.web.query import Query
-from evaluation.web.rendering import html, shown_sections
-from evaluation.web.tables import sorted_table
-from evaluation.workflows.asking.windows import Select
+from evaluation.web.rendering import html
+from evaluation.web.sections import NotFoundError, Page
 from machine import HardwareFileError
 
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -33,39 +36,54 @@ _HEADERS = {
 }
 
 
-def application(select: Select, token: str | None, hosts: Collection[str] = LOOPBACK) -> Starlette:
+def application(
+    dashboard: Dashboard, token: str | None, hosts: Collection[str] = LOOPBACK
+) -> Starlette:
     def respond(request: Request) -> Response:
         # Another site's page can point its own name at this machine, but cannot change the header.
         named = _HOST_AND_PORT.fullmatch(request.headers.get("host", "").lower())
         if not named or named["host"] not in hosts:
             return _refusal("This host name is not allowed; see --allow-host.", 400)
         cookie = f"evaluation-{named['port']}"  # Cookies do not tell ports apart.
-        bearer = request.headers.get("authorization", "").partition(" ")[2]
-        offered = request.query_params.get("token") or bearer or request.cookies.get(cookie, "")
-        if token and not secrets.compare_digest(offered.encode(), token.encode()):
+        if token and not _offers(request, cookie, token):
             return _refusal("Open the URL, with its token, that `evaluation serve` printed.", 403)
-        response = _answer(select, request.path_params["page"], request.query_params.multi_items())
+        # A proxy may or may not strip the path under which it serves the dashboard.
+        page = request.path_params["path"].rpartition("/")[2]
+        response = _answer(dashboard, page, request.query_params.multi_items())
         response.headers.update(_HEADERS)
         if token and "token" in request.query_params:
-            response.set_cookie(cookie, token, httponly=True, samesite="lax")
+            # With no path, the browser keeps the cookie to the folder in which it sees the pages.
+            is_secure = request.url.scheme == "https"
+            response.set_cookie(cookie, token, path=None, secure=is_secure, httponly=True)
         return response
 
-    return Starlette(routes=[Route("/{page:path}", respond, methods=["GET"])])
+    return Starlette(routes=[Route("/{path:path}", respond, methods=["GET"])])
+
+
+def _offers(request: Request, cookie: str, token: str) -> bool:
+    """Any one will do: a proxy's login takes the header, and a bookmark may hold an old token."""
+    bearer = request.headers.get("authorization", "").partition(" ")[2]
+    offered = (*request.query_params.getlist("token"), bearer, request.cookies.get(cookie, ""))
+    return any(secrets.compare_digest(each.encode(), token.encode()) for each in offered)
 
 
 def _refusal(reason: str, status: int) -> Response:
     return Response(f"{reason}\n", status, _HEADERS, "text/plain")
 
 
-def _answer(select: Select, name: str, parameters: list[tuple[str, str]]) -> Response:
+def _answer(dashboard: Dashboard, name: str, parameters: list[tuple[str, str]]) -> Response:
     query = Query(name if name in PAGES else "")
     try:
         if name not in PAGES:
             raise NotFoundError("There is no such page.")
-        page = PAGES[name](select, query := Query.of(name, parameters))
+        query = Query.of(name, parameters)
         if query.get("format") or query.get("table"):
-            return _download(page)
-        return HTMLResponse(html("live.html", page=page, sections=shown_sections(page), error=None))
+            return _download(dashboard, query)
+        return HTMLResponse(dashboard.view(query))
+    except FillingError as filling:
+        page = Page(query, "Reading the database")
+        waiting = html("live.html", page=page, lacking=filling.lacking)
+        return HTMLResponse(waiting, 202, {"Refresh": "2"})
     except DatabaseError as error:
         return _problem(query, "The database is not answering", error, 503)
     except NotFoundError as error:
@@ -76,18 +94,22 @@ def _answer(select: Select, name: str, parameters: list[tuple[str, str]]) -> Res
 
 
 def _problem(query: Query, title: str, error: Exception, status: int) -> Response:
-    page = Page(query, title, [])
-    return HTMLResponse(html("live.html", page=page, sections=[], error=str(error)), status)
+    return HTMLResponse(html("live.html", page=Page(query, title), error=str(error)), status)
 
 
-def _download(page: Page) -> Response:
-    sections = {section.name: section for section in page.sections}
-    format = page.query.get("format")
-    name = page.query.get("table") or next(iter(sections), "")
-    if name not in sections or format not in _MEDIA_TYPES:
-        raise InputError(
-            f"A download needs format=csv or json, and a table: {', '.join(sections)}."
-        )
-    content = writers.render(sorted_table(sections[name], page.query), format)
-    attachment = {"Content-Disposition": f'attachment; filename="{name}.{format}"'}
-    return Response(content, headers=attachment, media_type=_MEDIA_TYPES[format])
+def _download(dashboard: Dashboard, query: Query) -> Response:
+    """It is written whole before any is sent, so that an error never passes for a short table."""
+    file, format = TemporaryFile(), query.get("format") or ""  # noqa: SIM115 (`_blocks` closes it)
+    name = dashboard.download(query, file)
+    headers = {
+        "Content-Disposition": f'attachment; filename="{name}.{format}"',
+        "Content-Length": str(file.tell()),
+    }
+    return StreamingResponse(_blocks(file), headers=headers, media_type=_MEDIA_TYPES[format])
+
+
+def _blocks(file: BinaryIO) -> Iterator[bytes]:
+    with file:
+        file.seek(0)
+        while block := file.read(2**20):
+            yield block

@@ -1,7 +1,6 @@
-"""Pages as HTML. Jinja escapes every value; only the charts' own SVG goes in as it is."""
+"""Pages as HTML. Jinja escapes every value; only the SVG of charts goes in as it is."""
 
-import json
-from functools import lru_cache
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +9,15 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from evaluation.charts.marks import Chart
-from evaluation.charts.rendering import rendered
-from evaluation.web.pages import Page, Section
-from evaluation.web.tables import ROWS_PER_PAGE, Grid, Href, grid
+from evaluation.frames.frame import Frame
+from evaluation.web.figures import figure
+from evaluation.web.query import Query
+from evaluation.web.sections import Page, Section
+from evaluation.web.tables import ROWS_PER_PAGE, Grid, grid
+from writers.display import counted
+
+Href = Callable[[Query], str | None]
+"""Gives the address of a page, or `None` if it cannot be reached."""
 
 _TEMPLATES = Environment(
     loader=FileSystemLoader(Path(__file__).with_name("templates")),
@@ -26,31 +31,40 @@ _TEMPLATES = Environment(
 @attrs.frozen
 class Shown:
     section: Section
-    grid: Grid
-    notes: list[str]
+    grid: Grid | None
+    """`None` for a section that shows no rows."""
     figures: list[Markup]
 
 
 def shown_sections(page: Page, href: Href = str, rows: int = ROWS_PER_PAGE) -> list[Shown]:
     shown = []
-    for section in page.sections if not page.window or page.window.evaluations else ():
-        cells, notes = grid(section, page.query, href, rows)
-        if cells.count or section.when_empty:
-            charts = filter(_says_more_than_its_table, filter(None, section.charts(section.table)))
-            figures = [_svg(json.dumps(chart.spec)) for chart in charts]
-            shown.append(Shown(section, cells, notes, figures))
+    for section in () if page.matches_nothing else page.sections:
+        has_rows = section.layout not in ("chart", "download")
+        cells = grid(section, page.query, rows) if has_rows else None
+        if cells is None or cells.count or section.when_empty:
+            shown.append(Shown(section, cells, _figures(section, href)))
     return shown
+
+
+def _figures(section: Section, href: Href) -> list[Markup]:
+    def point_href(id: str) -> str | None:
+        query = section.point_link(id)
+        return href(query) if query else None
+
+    charts = filter(_says_more_than_its_table, filter(None, section.charts(section.table)))
+    return [figure(chart, point_href) for chart in charts]
 
 
 def _says_more_than_its_table(chart: Chart) -> bool:
     return len(chart.spec["data"]["values"]) > 1 or chart.name == "roofline"
 
 
-@lru_cache(maxsize=128)
-def _svg(spec: str) -> Markup:
-    """Sorting or paging a table asks for the same charts again."""
-    return Markup(rendered([Chart("", json.loads(spec))], "svg").decode())
+def extent(frame: Frame) -> str:
+    times: Any = frame.label("created_at", frame.numbers)
+    first, last = (f"{time:%Y-%m-%d %H:%M}" for time in (times.min(), times.max()))
+    span = first if first == last else f"{first} to {last}"
+    return f"{counted(len(times), 'evaluation')}, {span} UTC"
 
 
-def html(template: str, **values: Any) -> str:
-    return _TEMPLATES.get_template(template).render(values)
+def html(template: str, href: Href = str, **values: Any) -> str:
+    return _TEMPLATES.get_template(template).render(values, href=href, extent=extent)

@@ -1,106 +1,117 @@
 """A section's table as cells to show: sorted, cut to one page, and linked."""
 
-from collections.abc import Callable
 from math import ceil
 from typing import Any, NamedTuple
 
 import attrs
 
-from evaluation.web.pages import Section
 from evaluation.web.query import Query
-from writers import Column, Table
+from evaluation.web.sections import Link, Phrase, Section
+from writers import Column
 from writers.display import Digest, is_numeric, shortened
 
 ROWS_PER_PAGE = 15
-_LONGEST_TEXT = 64
+_LONGEST_TEXT, _LONGEST_FACT, _LONGEST_ON_ONE_LINE = 200, 2000, 24
 _TONES = {
-    "regressed": "bad",
-    "failed": "bad",
-    "error": "bad",
-    "improved": "good",
-    "unsure": "doubt",
-    "missing": "doubt",
+    **dict.fromkeys(("regressed", "failed", "error", "confirmed", "failing"), "bad"),
+    **dict.fromkeys(("improved", "fixed"), "good"),
+    **dict.fromkeys(("unsure", "missing", "new"), "doubt"),
 }
-
-Href = Callable[[Query], str | None]
+_JUDGING = ("verdict", "result", "status", "state")
 
 
 class Cell(NamedTuple):
-    text: str
-    whole: str | None
+    content: Phrase
+    style: str = ""
+    whole: str | None = None
     """Where the text was shortened."""
-    href: str | None
-    style: str
-    order: Any
+    rank: int | None = None
+    """Its place in its column's order, by which the report sorts. An empty cell has none."""
 
 
 class Heading(NamedTuple):
     label: str
-    style: str
-    sort: str | None
-    href: str
+    style: str = ""
+    sort: str | None = None
+    query: Query | None = None
+    """Sorts by this column."""
+
+
+class Line(NamedTuple):
+    cells: list[Cell]
+    command: str
+    group: Phrase
 
 
 @attrs.frozen
 class Grid:
     headings: list[Heading]
-    rows: list[list[Cell]]
+    lines: list[Line]
     shared: list[str]
+    """What all the rows have in common, which then has no column."""
+    notes: list[str]
     count: int
     page: int
     pages: int
 
 
-def sorted_table(section: Section, query: Query) -> Table:
-    order = query.get(f"sort.{section.name}")
-    return section.table.sort([order]) if order else section.table
-
-
-def grid(
-    section: Section, query: Query, href: Href, size: int = ROWS_PER_PAGE
-) -> tuple[Grid, list[str]]:
-    """The grid, and the table's notes."""
-    table = sorted_table(section, query)
-    # Decided over all the rows, so that every page has the same columns.
-    digest = Digest.of(table, never_shared=section.links.keys())
+def grid(section: Section, query: Query, size: int = ROWS_PER_PAGE) -> Grid:
+    order, count = query.get(f"sort.{section.name}") or section.usual_order, section.count()
+    pages = max(1, ceil(count / size))
+    page = min(pages, query.number(f"page.{section.name}"))
+    table = section.excerpt(order, (page - 1) * size, page * size)
+    # What one page's rows share may differ on the next, where it must be there to sort by.
+    varying = table.brief if pages > 1 else section.links.keys()
+    digest = Digest.of(table, never_shared=varying)
     rows = digest.rows
-    pages = max(1, ceil(len(rows) / size))
-    page = min(pages, query.number(f"page.{section.name}", 1, 10**9))
-    visible = slice((page - 1) * size, page * size)
-    cells = [
-        _cells(section, column, rows[visible], texts[visible], href)
-        for column, texts in digest.cells.items()
+    columns = [_cells(section, column, rows, texts) for column, texts in digest.cells.items()]
+    headings = [_heading(section, query, order, column) for column in digest.cells]
+    for label, extra in section.extras.items():
+        if any(contents := list(map(extra, rows))):
+            columns.append([Cell(content, "extra") for content in contents])
+            headings.append(Heading(label))
+    lines = [
+        Line(
+            cells,
+            section.row_command(row) if section.row_command else "",
+            section.group(row) if section.group else (),
+        )
+        for row, *cells in zip(rows, *columns, strict=True)
     ]
-    headings = [_heading(section, query, column) for column in digest.cells]
-    by_row = list(map(list, zip(*cells, strict=True)))
-    return Grid(headings, by_row, digest.shared_facts, len(rows), page, pages), table.notes
+    return Grid(headings, lines, digest.shared_facts, table.notes, count, page, pages)
 
 
-def _heading(section: Section, query: Query, column: Column) -> Heading:
-    order = query.get(f"sort.{section.name}")
+def _heading(section: Section, query: Query, order: str | None, column: Column) -> Heading:
     sort = {column.key: "ascending", f"-{column.key}": "descending"}.get(order or "")
     downwards = sort == "ascending" or (sort is None and column.type is not str)
     changes = {f"sort.{section.name}": "-" * downwards + column.key, f"page.{section.name}": None}
-    return Heading(
-        column.label,
-        "number" * is_numeric(column),
-        sort,
-        f"{query.changed(**changes)}#{section.name}",
-    )
+    return Heading(column.label, "number" * is_numeric(column), sort, query.changed(**changes))
 
 
-def _cells(
-    section: Section, column: Column, rows: list[Any], texts: list[str], href: Href
-) -> list[Cell]:
-    short = shortened(texts, 2000 if section.as_facts else _LONGEST_TEXT)
-    link, cells = section.links.get(column.key), []
-    for text, row, value in zip(texts, rows, column.cells(rows), strict=True):
+def _cells(section: Section, column: Column, rows: list[Any], texts: list[str]) -> list[Cell]:
+    short = shortened(texts, _LONGEST_FACT if section.layout == "facts" else _LONGEST_TEXT)
+    link, keys = section.links.get(column.key), column.sort_keys(rows)
+    known = sorted((at for at, key in enumerate(keys) if key is not None), key=keys.__getitem__)
+    ranks = {at: rank for rank, at in enumerate(known)}
+    kind = _kind(column, texts)
+    cells = []
+    for at, (text, row) in enumerate(zip(texts, rows, strict=True)):
         target = link(row) if link and text else None
-        tone = _TONES.get(text, "") if column.key in ("verdict", "result", "status") else ""
-        tone = "bad" if is_numeric(column) and text.startswith("! ") else tone
-        kind = "number" if is_numeric(column) else "pairs" if column.type is dict else ""
-        style = " ".join(filter(None, [kind, "id" * (column.key == "id"), tone]))
-        whole = None if short[text] == text else text
-        order = value if is_numeric(column) else None
-        cells.append(Cell(short[text], whole, href(target) if target else None, style, order))
+        content = [Link(short[text], target) if target else short[text]] if text else []
+        style = f"{kind} {_tone(column, text)}".strip()
+        cells.append(Cell(content, style, None if short[text] == text else text, ranks.get(at)))
     return cells
+
+
+def _kind(column: Column, texts: list[str]) -> str:
+    if is_numeric(column):
+        return "number"
+    if column.key == "id":
+        return "id"
+    return "long" if max(map(len, texts), default=0) > _LONGEST_ON_ONE_LINE else ""
+
+
+def _tone(column: Column, text: str) -> str:
+    if column.key in _JUDGING:
+        return "bad" if "failed" in text else _TONES.get(text, "")
+    return "bad" if is_numeric(column) and text.startswith("! ") else ""

@@ -90,6 +90,18 @@ class Comparison(Table):
         return [f"{count:,} {state}" for state, count in counts.items() if count] + told
 
 
+class NothingPairsError(InputError):
+    """Its `comparison` lists what is missing and what is new."""
+
+    def __init__(self, message: str, comparison: Comparison) -> None:
+        super().__init__(message)
+        self.comparison = comparison
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The table cannot be sent to another process, and the message can."""
+        return InputError, self.args
+
+
 def compare(
     base: Evaluations,
     target: Evaluations,
@@ -126,9 +138,6 @@ def compare(
         inputs.by = by
         return inputs
     verdicts = judged(*sides, thresholds, (*frame.decisions, *decisions), paired)
-    if not verdicts["is_paired"].any():
-        complaints = grouping.complaints()
-        raise InputError(" ".join([f"Nothing pairs: {what_differs(*sides)}.", *complaints]))
     told = [
         *notes,
         *([] if paired else runs_of(sides[0])),
@@ -153,7 +162,9 @@ def compare(
         parts=list(_parts(frame, verdicts)),
         **BY_METRIC,
     )
-    assert isinstance(comparison, Comparison)
+    if not verdicts["is_paired"].any():
+        complaints = [f"Nothing pairs: {what_differs(*sides)}.", *grouping.complaints()]
+        raise NothingPairsError(" ".join(complaints), comparison)
     changes = [f"{metric} {change:+.2%}" for metric, change in comparison.geomeans.items()]
     comparison.footer = f"Geometric mean of the changes: {', '.join(changes)}" if changes else ""
     return comparison

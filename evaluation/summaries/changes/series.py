@@ -70,7 +70,7 @@ def series(
     points = points.sort(
         "name", "series", pl.col("metric") != "duration", "metric", "unit", "position"
     )
-    return finished(frame, _COLUMNS, points, line.notes + left_out.notes(), **_LOOK)
+    return finished(frame, _COLUMNS, points, line.notes + left_out.notes(), Table, **_LOOK)
 
 
 def _of_metric(points: pl.DataFrame, metric: str | None) -> pl.DataFrame:

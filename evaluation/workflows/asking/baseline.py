@@ -7,9 +7,8 @@ from evaluation.frames.ordering import commit_order
 from evaluation.frames.series import full_hashes
 from evaluation.model.labelling.selection import Selection
 from evaluation.model.points import Cut, Point
-from evaluation.model.sources import Source
+from evaluation.model.sources import Select, Source
 from evaluation.workflows.asking.merge_base import MergeBase
-from evaluation.workflows.asking.windows import Select
 
 PLACES = 30
 """How many commits of each benchmark's history are read, at least."""

@@ -9,15 +9,16 @@ import attrs
 
 from evaluation.errors import InputError
 from evaluation.frames.frame import Evaluations, Frame
-from evaluation.frames.series import SERIES, SETUP
+from evaluation.frames.series import SERIES, SETUP, Grouping
 from evaluation.model.evaluation import Evaluation
 from evaluation.model.labelling.selection import Selection, parse_pairs
+from evaluation.model.sources import Select
 from evaluation.summaries.changes.comparison import Comparison, compare
+from evaluation.summaries.performance.choosing import only_latest
 from evaluation.workflows.asking.baseline import baseline
 from evaluation.workflows.asking.reading import from_files
-from evaluation.workflows.asking.windows import Select
 
-_ALIASES = {
+ALIASES = {
     "run": "run_id",
     "model": "model_name",
     "framework": "framework_name",
@@ -62,7 +63,7 @@ def _is_named_after(file: Path, evaluations: list[Evaluation]) -> bool:
 def selected_side(select: Select, typed: str, selection: Selection) -> NamedSide:
     filters, named = selection.given(), set()
     for name, value in parse_pairs("A side", re.split(r",\s*(?=[\w.-]+=)", typed)).items():
-        field = _ALIASES.get(name, name.replace("-", "_"))
+        field = ALIASES.get(name, name.replace("-", "_"))
         kind, dot, inner = name.partition(".")
         if field in attrs.fields_dict(Selection):
             filters[field] = value
@@ -83,6 +84,14 @@ def selected_side(select: Select, typed: str, selection: Selection) -> NamedSide
     return NamedSide(found, frozenset(facets), (select, wanted) if is_branch else None)
 
 
+def _newest_profiles(branch: NamedSide) -> list[Evaluation]:
+    """Profiles are read whole, and a branch may have years of them."""
+    frame = Frame.of(branch.evaluations)
+    profiled = frame.rows("step_work", "status").drop_nulls("step_work").filter(status="ok")
+    newest = only_latest(Grouping(frame), profiled["evaluation"])
+    return list(frame.with_ids(frame.label("id", newest).to_list()))
+
+
 def compare_sides(
     base: str,
     target: str,
@@ -94,6 +103,8 @@ def compare_sides(
     if old.is_named_after_its_file and new.is_named_after_its_file:
         ignore = [*ignore, "model_name"]
     sides, notes = [old.evaluations, new.evaluations], list[str]()
+    if options.get("by") in ("kernel", "layer"):
+        sides = [_newest_profiles(each) if each.branch else each.evaluations for each in (old, new)]
     # Profiles and inputs are not judged against a history, so there a branch is its newest commit.
     is_history = old.branch is not None and not options.get("by")
     if old.branch and is_history:

@@ -1,0 +1,106 @@
+"""The live dashboard's answers, each kept until the database changes."""
+
+import threading
+from collections.abc import Hashable
+from contextlib import nullcontext, suppress
+from functools import lru_cache
+from typing import BinaryIO
+
+import attrs
+
+from evaluation.errors import EvaluationError, InputError
+from evaluation.store.mirror import FillingError, Mirror
+from evaluation.web.answers import Answers
+from evaluation.web.pages import PAGES
+from evaluation.web.query import Query
+from evaluation.web.rendering import html, shown_sections
+from evaluation.web.search import meant, why_nothing
+from evaluation.web.sections import Page
+from evaluation.workflows.demo.database import demo_command, demo_folder
+from machine import catalog
+from writers.registry import writer_for
+
+FORMATS = ("csv", "json")
+_PAGES_KEPT, _VIEWS_KEPT = 8, 64
+
+
+class _Moment:
+    """The pages of one state of the database."""
+
+    def __init__(self, state: Hashable, answers: Answers) -> None:
+        self.state = state
+
+        # Neither of these refers to `self`, so that all they hold is freed as soon as it is dropped.
+        @lru_cache(_PAGES_KEPT)
+        def page(content: Query) -> Page:
+            return PAGES[content.page](answers, content)
+
+        @lru_cache(_VIEWS_KEPT)
+        def view(query: Query) -> str:
+            shown, hint = page(query.content()), ""
+            if shown.matches_nothing and (guess := meant(answers, query)):
+                shown, query = page(guess.content()), guess
+                hint = "Nothing matches that as it was typed, so this is a wider search."
+            if shown.matches_nothing and query.filters():
+                hint = why_nothing(answers, query)
+            return _as_html(attrs.evolve(shown, query=shown.query.viewed_as(query)), hint)
+
+        self.page, self.view = page, view
+
+
+class Dashboard:
+    def __init__(self, mirror: Mirror) -> None:
+        self._mirror, self._moment = mirror, _Moment(None, Answers(lambda selection: ()))
+        # One answer is worked out at a time: it uses every core, and several would multiply memory.
+        self._turn = threading.Lock()
+
+    def view(self, query: Query) -> str:
+        moment = self._now(query)
+        with self._turn:
+            return moment.view(query)
+
+    def download(self, query: Query, out: BinaryIO) -> str:
+        """Writes every row of one table, and returns its name. It waits for the cache."""
+        while True:
+            try:
+                return self._download(query, out)
+            except FillingError as filling:
+                filling.thread.join()
+
+    def prepare(self) -> None:
+        """Works out the overview before anyone asks for it."""
+        with suppress(EvaluationError):
+            try:
+                self.view(Query(""))
+            except FillingError as filling:
+                filling.thread.join()
+                self.view(Query(""))
+
+    def _download(self, query: Query, out: BinaryIO) -> str:
+        moment = self._now(query)
+        with self._turn:
+            sections = {each.name: each for each in moment.page(query.content()).sections}
+            name, format = query.get("table") or next(iter(sections), ""), query.get("format")
+            if name not in sections or format not in FORMATS:
+                raise InputError(
+                    f"A download needs format=csv or json, and a table: {', '.join(sections)}."
+                )
+            table = attrs.evolve(sections[name].sorted(query.get(f"sort.{name}")))
+        # A list of evaluations streams from the server, which may take minutes and little memory.
+        with self._turn if table.is_columnar else nullcontext():
+            writer_for(format).write(table, out, header=True)
+        return name
+
+    def _now(self, query: Query) -> _Moment:
+        snapshot = self._mirror.now()
+        state = snapshot.state, catalog.version()
+        if query.depends_on_the_time:
+            return _Moment(state, Answers(snapshot.select))
+        if (moment := self._moment).state != state:
+            moment = self._moment = _Moment(state, Answers(snapshot.select))
+        return moment
+
+
+def _as_html(page: Page, hint: str) -> str:
+    demo = demo_command("serve") if page.matches_nothing and demo_folder().exists() else ""
+    return html("live.html", page=page, sections=shown_sections(page), hint=hint, demo=demo)

@@ -1,0 +1,103 @@
+"""A list of evaluations, which is ordered in the frame so that only the rows shown are fetched."""
+
+from collections.abc import Collection, Iterator
+from typing import Any
+
+import attrs
+import polars as pl
+
+from evaluation.frames.columns import placed
+from evaluation.frames.frame import Frame
+from evaluation.model.evaluation import ACCURATE
+from evaluation.summaries.inventory.listing import listing
+from evaluation.summaries.tables import finished
+from evaluation.web.sections import Section
+from writers import Column, Table
+from writers.unit_columns import dimensions, factors, sizes
+
+_FETCHED_AT_ONCE = 1000
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class Listing(Section):
+    """Its `table` has no rows, and only gives the columns."""
+
+    frame: Frame
+
+    def sorted(self, order: str | None) -> Table:
+        return self._of(self._ordered(order))
+
+    def count(self) -> int:
+        return len(self.frame.numbers)
+
+    def excerpt(self, order: str | None, start: int, stop: int) -> Table:
+        return self._of(self._ordered(order)[start:stop]).slice()
+
+    def _of(self, numbers: pl.Series) -> Table:
+        def read(keys: Collection[str], notes: list[str]) -> Iterator[Any]:
+            for start in range(0, len(numbers), _FETCHED_AT_ONCE):
+                ids = self.frame.label("id", numbers[start : start + _FETCHED_AT_ONCE]).to_list()
+                rows = {row.id: row for row in listing(list(self.frame.with_ids(ids)))}
+                yield from (rows[id] for id in ids if id in rows)
+
+        return attrs.evolve(self.table, read=read)
+
+    def _ordered(self, order: str | None) -> pl.Series:
+        rows = self.frame.rows()
+        if not order:
+            return rows["evaluation"]
+        keys = _sort_keys(self.frame, rows, self.table.column(order.removeprefix("-")))
+        options = {"descending": order.startswith("-"), "nulls_last": True, "maintain_order": True}
+        return rows.sort(keys, **options)["evaluation"]
+
+
+def _sort_keys(frame: Frame, rows: pl.DataFrame, column: Column) -> list[pl.Series]:
+    if column.key == "result":
+        return _result_keys(frame, rows["evaluation"])
+    if column.key == "duration":
+        return [_durations(frame, rows["evaluation"])]
+    if column.key == "accuracy":
+        return [frame.label("accuracy", rows["evaluation"])]
+    labels = _labels(frame, rows)
+    cells = labels.frame([labels.column(column.key)]).to_series()
+    if column.type is not dict and column.member is None:
+        return [cells]
+    # Params are compared entry by entry, which only Python does, so it ranks each distinct one.
+    distinct = _labels(frame, rows.filter(cells.is_first_distinct())).sort([column.key])
+    ranked = distinct.frame([labels.column(column.key)]).to_series()
+    return [cells.replace_strict(ranked, range(len(ranked))).set(cells == "{}", None)]
+
+
+def _labels(frame: Frame, rows: pl.DataFrame) -> Table:
+    return finished(frame, (), rows, table=Table)
+
+
+def _durations(frame: Frame, numbers: pl.Series) -> pl.Series:
+    value, unit = frame.figures(numbers, ["duration"])["duration"]
+    return (value * factors(unit, "us")).set(frame.label("status", numbers) != "ok", None)
+
+
+def _result_keys(frame: Frame, numbers: pl.Series) -> list[pl.Series]:
+    """The order of `Listed.result_order`: durations, then other figures, then words."""
+    rows = frame.labelled(numbers.to_frame("evaluation"), "status", "accuracy")
+    rows = rows.with_columns(duration=_durations(frame, numbers)).with_row_index("at")
+    status, verdict = pl.col("status", "accuracy").cast(pl.String), pl.col("accuracy")
+    rows = rows.with_columns(status).with_columns(
+        word=pl.when(pl.col("status") != "ok")
+        .then("status")
+        .when(~verdict.is_in(ACCURATE))
+        .then("failed: " + verdict)
+        .when(pl.col("duration").is_null())
+        .then(verdict)
+    )
+    untimed = rows.filter(pl.col("word").is_null(), pl.col("duration").is_null())
+    first = frame.metrics(untimed["evaluation"], ("metric", "unit", "value"))
+    first = first.filter(pl.col("row").is_first_distinct())
+    first = first.with_columns(dimensions(first["unit"]), pl.col("value") * sizes(first["unit"]))
+    rows = rows.hstack(placed(first, untimed["at"].gather(first["row"]), len(rows)))
+    is_word, is_timed = pl.col("word").is_not_null(), pl.col("duration").is_not_null()
+    kind = (
+        pl.when(is_word).then(2).when(is_timed).then(0).when(pl.col("value").is_not_null()).then(1)
+    )
+    figure = pl.when(~is_word).then(pl.coalesce("duration", "value"))
+    return rows.select(kind.alias("kind"), "word", "metric", "dimension", figure).get_columns()

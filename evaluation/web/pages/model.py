@@ -1,0 +1,91 @@
+"""One model: its newest sweep, and what has changed."""
+
+from functools import partial
+from typing import Any
+
+from evaluation.charts import charts_of
+from evaluation.comparison.lines import branches_in, usual_branch
+from evaluation.errors import InputError
+from evaluation.frames.frame import Frame
+from evaluation.frames.series import Grouping
+from evaluation.summaries import summarize
+from evaluation.summaries.notes import LeftOut
+from evaluation.summaries.performance.choosing import current_sweeps
+from evaluation.summaries.tables import successful
+from evaluation.web import commands
+from evaluation.web.answers import Answers
+from evaluation.web.pages import common
+from evaluation.web.pages.links import to_evaluation, to_run, to_series
+from evaluation.web.query import Query
+from evaluation.web.sections import Link, Page, Phrase, Section
+
+
+def model(answers: Answers, query: Query) -> Page:
+    if not (name := query.get("key") or query.get("model_name")):
+        raise InputError("Name a model with the parameter key or model_name.")
+    standing = answers.standing(query.selection())
+    frame = standing.frame
+    # A pull request's figures are not the model's, unless its branch is asked for.
+    branches = branches_in(frame)
+    line = usual_branch(branches) if len(branches) > 1 else None
+    on_line = query.changed(branch=line) if line else query
+    shipped = answers.frame(on_line.selection()) if line else frame
+    sweep = _newest_sweep(shipped)
+    latest, best = (summarize("model", sweep, **{how: True}).slice() for how in ("latest", "best"))
+    of = f" on {line}" if line else ""
+
+    def history_link(row: Any) -> Phrase:
+        return [Link("history", to_series(query, row))]
+
+    measured: dict[str, Any] = {"links": {"key": to_evaluation}, "extras": {"": history_link}}
+    sections = [
+        common.open_regressions(query, standing),
+        Section(
+            "best",
+            f"Best batch size{of}",
+            best if len(best) < len(latest) else best.slice(0, 0),
+            commands.summary("model --best", on_line),
+            **measured,
+        ),
+        Section(
+            "latest",
+            f"Newest sweep{of}",
+            latest,
+            commands.summary("model --latest", on_line),
+            charts=charts_of,
+            **measured,
+        ),
+        Section(
+            "accuracy",
+            f"Accuracy{of}",
+            summarize("accuracy", shipped),
+            commands.summary("accuracy", on_line),
+            **measured,
+        ),
+        Section(
+            "history",
+            "History",
+            standing.history,
+            commands.summary("history", query),
+            {"name": partial(common.to_change, query), "commit": partial(to_run, query)},
+            charts=charts_of,
+            when_empty="No change points.",
+        ),
+        common.failures(query, frame.only(standing.failures), "Failing now"),
+        common.profiles(query, frame),
+        common.evaluations(query, frame),
+        Section(
+            "model",
+            "Latency and throughput at every commit",
+            summarize("model", frame),
+            commands.summary("model", query),
+            layout="download",
+        ),
+    ]
+    return Page(query, name, sections, frame)
+
+
+def _newest_sweep(frame: Frame) -> Frame:
+    """What `--best` chooses among. A batch size that is no longer run is not in it."""
+    ran = successful(frame, LeftOut())["evaluation"]
+    return frame.only(current_sweeps(Grouping(frame), ran, LeftOut()))
