@@ -48,3 +48,14 @@ def test_narrower_frames_share_the_metrics_until_they_are_released(frame, monkey
     frame.stored_metrics.release()
     assert second.metrics(second.numbers, COLUMNS).drop("row").rows() == STORED[1::2]
     assert "metrics/value" in read
+
+
+def test_two_frames_in_one_answer_in_the_order_asked_without_reading_again(frame, monkeypatch):
+    frame.metrics(frame.numbers, COLUMNS), frame.label("model_name")
+    both = frame.followed_by(frame.only(frame.numbers[:2]))
+    monkeypatch.delattr(PackedPart, "compressed")
+    numbers = pl.Series([5, 0, 7, 2], dtype=pl.UInt32)
+    found = both.stored_metrics.of(numbers, COLUMNS, None)
+    assert found.rows() == [(row, *STORED[at]) for row, at in enumerate([1, 0, 3, 2])]
+    names = both.label("model_name", pl.Series([5, None, 0], dtype=pl.UInt32))
+    assert names.to_list() == ["model-1", None, "model-0"]

@@ -11,7 +11,7 @@ import polars as pl
 
 from evaluation.errors import DamagedError
 from evaluation.frames.columns import placed
-from evaluation.frames.metrics import Metrics
+from evaluation.frames.metrics import JoinedMetrics, Metrics
 from evaluation.frames.parts import NOT_ADDED_UP, Part, part_of, whole_column
 from evaluation.model.decisions import Decision
 from evaluation.model.evaluation import Evaluation
@@ -52,11 +52,14 @@ class Frame(Columnar):
     """
 
     def __init__(
-        self, parts: Sequence[Part], machines: Callable[[set[str]], Mapping[str, Machine]]
+        self,
+        parts: Sequence[Part],
+        machines: Callable[[set[str]], Mapping[str, Machine]],
+        metrics: JoinedMetrics | None = None,
     ):
         self._parts, self._machines = parts or [part_of([])], machines
         self._labels: dict[str, pl.Series] = {}
-        self.stored_metrics = Metrics(self._parts)
+        self.stored_metrics = metrics or Metrics(self._parts)
         self.size = self.stored_metrics.evaluations
         self.numbers = counting(self.size)
         """Of the evaluations that were selected, in the order in which they were given."""
@@ -89,8 +92,7 @@ class Frame(Columnar):
 
     def followed_by(self, other: "Frame") -> "Frame":
         """Both in one, in which the other's numbers are greater by this one's `size`."""
-        machines = {m.fingerprint: m for each in (self, other) for m, _ in each.hardware.values}
-        both = Frame([*self._parts, *other._parts], lambda _: machines)
+        both = _Joined(self, other)
         both.numbers = pl.concat([self.numbers, other.numbers + self.size])
         merged = {each.id: each for each in (*self.decisions, *other.decisions)}
         both.decisions = tuple(sorted(merged.values(), key=lambda each: each.created_at))
@@ -206,6 +208,26 @@ class Frame(Columnar):
             used = ((m, [m.gpus[at] for at in gpus]) for m, gpus in self.hardware.values)
             return pl.Series([_OF_HARDWARE[name](*each) for each in used], dtype=pl.Categorical)
         return self._stored(name)
+
+
+class _Joined(Frame):
+    """It asks its two sides, so that what they have read of a large database is not held again."""
+
+    def __init__(self, first: Frame, second: Frame) -> None:
+        self._first, self._second = first, second
+        machines = {m.fingerprint: m for each in (first, second) for m, _ in each.hardware.values}
+        metrics = JoinedMetrics(first.stored_metrics, second.stored_metrics)
+        super().__init__([*first._parts, *second._parts], lambda _: machines, metrics)
+
+    def label(self, name: str, at: pl.Series | None = None) -> pl.Series:
+        if name in _OF_HARDWARE:  # One side may know a machine that the other only names.
+            return super().label(name, at)
+        if at is None:
+            return pl.concat([self._first.label(name), self._second.label(name)])
+        is_second = (at >= self._first.size).fill_null(False)
+        in_first = self._first.label(name, at.set(is_second, None))
+        in_second = self._second.label(name, at.set(~is_second, None) - self._first.size)
+        return in_second.zip_with(is_second, in_first)
 
 
 Evaluations = Iterable[Evaluation] | Frame

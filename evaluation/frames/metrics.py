@@ -48,6 +48,30 @@ class Metrics:
         return kept.of(numbers, columns, names)
 
 
+class JoinedMetrics:
+    """Those of two frames, one after the other. Each frame goes on holding its own."""
+
+    def __init__(self, first: "Metrics | JoinedMetrics", second: "Metrics | JoinedMetrics") -> None:
+        self._first, self._second = first, second
+        self.evaluations: int = first.evaluations + second.evaluations
+
+    def release(self) -> None:
+        self._first.release()
+        self._second.release()
+
+    def of(
+        self, numbers: pl.Series, columns: Sequence[str], names: Collection[str] | None
+    ) -> pl.DataFrame:
+        found, boundary = [], self._first.evaluations
+        for side, start, is_own in (
+            (self._first, 0, numbers < boundary),
+            (self._second, boundary, numbers >= boundary),
+        ):
+            own = side.of(numbers.filter(is_own) - start, columns, names)
+            found.append(own.with_columns(row=is_own.arg_true().gather(own["row"])))
+        return pl.concat(found).sort("row", maintain_order=True)
+
+
 class _Columns:
     """Those of some neighbouring parts. Each is unpacked when it is first read, and then kept."""
 
