@@ -179,3 +179,15 @@ def test_stored_sides(cli, store):
     assert cli("compare", "branch=main", "run_id=2", "--check", "--allow-missing").status == 0
     assert cli("compare", "run_id=2", "run_id=3", "--check").status == 2
     assert "run_id=9 finds no evaluation" in cli("compare", "run_id=2", "run_id=9").err
+
+
+def test_a_failure_at_one_batch_size_is_not_blamed_on_another_that_is_no_longer_run():
+    def night(day, sizes, failing=None):
+        labels = {"run_id": day, "commit": f"c{day}", "day": day}
+        ran = [run(batch_size=size, **labels) for size in sizes]
+        return ran + [run(batch_size=failing, status="failed", **labels)] * bool(failing)
+
+    base = [*night(0, [1, 8, 64]), *night(1, [1, 8]), *night(2, [1], failing=8)]
+    comparison = compare(base, night(3, [1], failing=8))
+    assert [row.verdict for row in comparison] == ["similar", "similar"]
+    assert comparison.check() == []

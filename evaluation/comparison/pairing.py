@@ -160,10 +160,13 @@ def _failures_like(grouping: Grouping, rows: pl.DataFrame, failures: pl.DataFram
             grouping, lenient, rows.select("series").with_row_index("at"), failures
         )
         matches = _agreeing(grouping, asked.join(known, "like"))
-        # A failure may have come before its GPU was known, but one on another GPU explains nothing.
-        gpus = [grouping.frame.label("gpu", matches[name]) for name in ("series", "evaluation")]
-        is_unknown = gpus[0].is_in(UNKNOWN_GPU) | gpus[1].is_in(UNKNOWN_GPU)
-        matches = matches.filter((gpus[0] == gpus[1]) | is_unknown | ("gpu" in grouping.ignored))
+        # A failure may lack its GPU or batch size, but one that names another explains nothing.
+        for label, unknown in (("gpu", UNKNOWN_GPU), ("batch_size", (0,))):
+            ours, its = (
+                grouping.frame.label(label, matches[at]) for at in ("series", "evaluation")
+            )
+            differ = (ours != its) & ~ours.is_in(unknown) & ~its.is_in(unknown)
+            matches = matches.filter(~differ.fill_null(False) | (label in grouping.ignored))
         oldest = matches.group_by("at").agg(pl.max("evaluation"))
         found = found.fill_null(placed(oldest, oldest["at"], len(rows))["evaluation"])
     return found
