@@ -41,8 +41,10 @@ def shown_sections(page: Page, href: Href = str, rows: int = ROWS_PER_PAGE) -> l
     for section in () if page.matches_nothing else page.sections:
         has_rows = section.layout not in ("chart", "download")
         cells = grid(section, page.query, rows) if has_rows else None
-        if cells is None or cells.count or section.when_empty:
-            shown.append(Shown(section, cells, _figures(section, href)))
+        if cells and not (cells.count or section.when_empty):
+            continue
+        if (figures := _figures(section, href)) or section.layout != "chart":
+            shown.append(Shown(section, cells, figures))
     return shown
 
 

@@ -53,6 +53,8 @@ class Section:
     layout: Literal["table", "half", "facts", "chart", "download"] = "table"
     """`facts` shows one row as a list. `chart` and `download` show no rows."""
     usual_order: str | None = None
+    shows_notes: bool = True
+    """Not if it has only some rows of a summary, whose notes are about all of them."""
 
     def sorted(self, order: str | None) -> Table:
         return self.table.sort([order]) if order else self.table

@@ -10,7 +10,7 @@ from evaluation.web.sections import Link, Phrase, Section
 from writers import Column
 from writers.display import Digest, is_numeric, shortened
 
-ROWS_PER_PAGE = 15
+ROWS_PER_PAGE, _MOST_READ_WHOLE = 15, 300
 _LONGEST_TEXT, _LONGEST_FACT, _LONGEST_ON_ONE_LINE = 200, 2000, 24
 _TONES = {
     **dict.fromkeys(("regressed", "failed", "error", "confirmed", "failing"), "bad"),
@@ -59,12 +59,20 @@ def grid(section: Section, query: Query, size: int = ROWS_PER_PAGE) -> Grid:
     order, count = query.get(f"sort.{section.name}") or section.usual_order, section.count()
     pages = max(1, ceil(count / size))
     page = min(pages, query.number(f"page.{section.name}"))
-    table = section.excerpt(order, (page - 1) * size, page * size)
-    # What one page's rows share may differ on the next, where it must be there to sort by.
-    varying = table.brief if pages > 1 else section.links.keys()
+    start, stop = (page - 1) * size, page * size
+    # Only a table that is read whole can show once what all its rows share.
+    if count <= max(size, _MOST_READ_WHOLE):
+        table, visible, varying = (
+            section.excerpt(order, 0, count),
+            slice(start, stop),
+            {*section.links},
+        )
+    else:
+        table, visible = section.excerpt(order, start, stop), slice(None)
+        varying = {*table.brief}
     digest = Digest.of(table, never_shared=varying)
-    rows = digest.rows
-    columns = [_cells(section, column, rows, texts) for column, texts in digest.cells.items()]
+    rows = digest.rows[visible]
+    columns = [_cells(section, each, rows, texts[visible]) for each, texts in digest.cells.items()]
     headings = [_heading(section, query, order, column) for column in digest.cells]
     for label, extra in section.extras.items():
         if any(contents := list(map(extra, rows))):
@@ -78,7 +86,8 @@ def grid(section: Section, query: Query, size: int = ROWS_PER_PAGE) -> Grid:
         )
         for row, *cells in zip(rows, *columns, strict=True)
     ]
-    return Grid(headings, lines, digest.shared_facts, table.notes, count, page, pages)
+    notes = [table.footer, *table.notes] if section.shows_notes else []
+    return Grid(headings, lines, digest.shared_facts, list(filter(None, notes)), count, page, pages)
 
 
 def _heading(section: Section, query: Query, order: str | None, column: Column) -> Heading:

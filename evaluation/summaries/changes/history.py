@@ -23,7 +23,7 @@ _COLUMNS = (
     *(Column(key, str) for key in ("name", "metric", "unit")),
     Column("created_at", datetime, label="time (UTC)"),
     *COMMITS,
-    *(in_own_unit(level, label=f"median {level}") for level in ("before", "after")),
+    *(in_own_unit(level, label=f"level {level}") for level in ("before", "after")),
     Column("change", unit="+%"),
     Column("verdict", str),
     Column("run_id", str, label="run"),

@@ -68,6 +68,7 @@ def open_regressions(query: Query, standing: Standing) -> Section:
         extras={"trend": trend(standing, "bad")},
         row_command=commands.Accepting(standing),
         group=partial(since_commit, query),
+        when_empty="None is listed." if standing.regressions.judged else "",
     )
 
 

@@ -113,11 +113,11 @@ def _compared(
         table,
         commands.command(["compare", base, target], typed),
         {"name": to_evaluation if by else partial(common.to_change, onward)},
-        charts=charts_of,
         when_empty="No input differs.",
     )
+    chart = Section("chart", "", table, charts=charts_of, layout="chart")
     tabs = list(_ways_to_compare(page.query, measured))
-    return attrs.evolve(page, sections=[section], verdict=verdict, tabs=tabs)
+    return attrs.evolve(page, sections=[section, chart], verdict=verdict, tabs=tabs)
 
 
 def _verdict(table: Comparison) -> Verdict | None:

@@ -19,6 +19,11 @@ from evaluation.web.pages.links import to_evaluation, to_run, to_series
 from evaluation.web.query import Query
 from evaluation.web.sections import Link, Page, Phrase, Section
 
+_OPTIONAL = "batch_size params suite dataset trace_level device commit"
+_SHOWN = (
+    f"key {_OPTIONAL} duration throughput top1_accuracy achieved_gflops memory_bound efficiency"
+)
+
 
 def model(answers: Answers, query: Query) -> Page:
     if not (name := query.get("key") or query.get("model_name")):
@@ -31,7 +36,10 @@ def model(answers: Answers, query: Query) -> Page:
     on_line = query.changed(branch=line) if line else query
     shipped = answers.frame(on_line.selection()) if line else frame
     sweep = _newest_sweep(shipped)
-    latest, best = (summarize("model", sweep, **{how: True}).slice() for how in ("latest", "best"))
+    latest, best = (
+        common.showing(summarize("model", sweep, **{how: True}).slice(), _SHOWN, _OPTIONAL)
+        for how in ("latest", "best")
+    )
     of = f" on {line}" if line else ""
 
     def history_link(row: Any) -> Phrase:

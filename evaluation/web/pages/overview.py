@@ -63,7 +63,7 @@ def _verdict(query: Query, standing: Standing) -> Verdict:
     table, rows = standing.regressions, standing.open().rows
     line = f"on {standing.branch}" if standing.branch else "among the results that name no branch"
     judged = f"{counted(table.judged, 'benchmark')} judged {line}"
-    doubts = list[str | Link](table.caveats)
+    doubts: list[str | Link] = ["Some benchmarks are no longer run."] if table.caveats else []
     if table.not_judged:
         doubts.append(
             f"Not judged: {counted(table.not_judged, 'benchmark')}, for want of a second run or "
@@ -91,6 +91,7 @@ def _improvements(query: Query, standing: Standing) -> Section:
         {"name": partial(common.to_change, query)},
         extras={"trend": common.trend(standing, "good")},
         group=partial(common.since_commit, query),
+        shows_notes=False,
     )
 
 

@@ -20,6 +20,11 @@ from evaluation.web.query import Pair, Query
 from evaluation.web.sections import Link, Page, Phrase, Section
 from evaluation.workflows.asking.standing import Standing
 
+_QUIET_FIGURES = (
+    "A busy machine only adds time, so each run is drawn and judged by its quickest samples, "
+    "which lie a little apart from its median."
+)
+
 
 def series(answers: Answers, query: Query) -> Page:
     """Its regressions are the overview's own, since a benchmark is judged beside the others."""
@@ -54,6 +59,7 @@ def series(answers: Answers, query: Query) -> Page:
             {"commit": partial(to_run, query)},
             {"compare across it": lambda row: across(row.previous, row.first)},
             row_command=commands.Accepting(standing),
+            shows_notes=False,
         ),
         Section(
             "history",
@@ -64,6 +70,7 @@ def series(answers: Answers, query: Query) -> Page:
             commands.summary("history", around),
             {"commit": partial(to_run, query)},
             {"compare across it": lambda row: across(row.previous, row.run)},
+            shows_notes=False,
         ),
         Section(
             "series",
@@ -77,7 +84,11 @@ def series(answers: Answers, query: Query) -> Page:
     facts: Phrase = [Link(one.key, to_model(query, one)), *_described(one)]
     tabs = [Link(name, query.content().changed(metric=name)) for name in names]
     shown = query.changed(metric=metric)
-    return Page(shown, one.model_name, sections, frame, remarks=[facts], tabs=tabs)
+    remarks = [
+        facts,
+        *([[_QUIET_FIGURES]] if any(row.figure != row.median for row in runs) else []),
+    ]
+    return Page(shown, one.model_name, sections, frame, remarks=remarks, tabs=tabs)
 
 
 def _series_of(frame: Frame, id: str) -> Frame:
