@@ -80,7 +80,8 @@ def _committed_on(
     kept = on_line.filter(pl.col("uncommitted").is_null())
     line = f"the branch {branch}" if branch else "the results that name no branch"
     notes = [f"Following {line}."]
-    if others := sorted(name or "(none)" for name in names - {branch}):
+    others = sorted(filter(None, names - {branch}))
+    if others := others + ["results without a branch"] * (None in names - {branch}):
         notes = [f"Following {line}, and not {first_few(others)}; --branch chooses another."]
     if edited := len(on_line) - len(kept):
         notes.append(f"Left out {edited:,} evaluation{'s' * (edited > 1)} of uncommitted changes.")

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
+import attrs
+
 import writers
 from evaluation.errors import InputError
 from evaluation.model.labelling.selection import Selection
@@ -39,6 +41,7 @@ def report(select: Select, selection: Selection) -> str:
     for query in list(_linked(pages)):
         with suppress(InputError):  # It may have been deleted meanwhile.
             pages[query] = pages.get(query) or PAGES[query.page](answers, query)
+    pages = {query: _without_long_lists(page) for query, page in pages.items()}
     anchors = {query: f"view-{number}" for number, query in enumerate(pages)}
 
     def href(query: Query) -> str | None:
@@ -64,6 +67,12 @@ def _linked(pages: dict[Query, Page]) -> Iterator[Query]:
     keys, regressed = sections["", "keys"], sections["", "regressions"].table
     models = map(keys.links["key"], [*regressed, *keys.sorted("-count")])
     yield from islice(filter(None, dict.fromkeys(models)), _MOST_MODELS)
+
+
+def _without_long_lists(page: Page) -> Page:
+    """The overview lists the evaluations once, and they would otherwise be most of the file."""
+    kept = [each for each in page.sections if each.name != "evaluations" or not page.query.page]
+    return attrs.evolve(page, sections=[each for each in kept if each.layout != "download"])
 
 
 def _download(section: Section, format: str) -> str:

@@ -1,49 +1,89 @@
 """Every page over HTTP, on the largest database and on 1,000 evaluations."""
 
+import re
 import statistics
 import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
 from urllib.request import urlopen
 
 import evaluation
-from benchmarks.harness import Bench, against, seconds
+from benchmarks import workload
+from benchmarks.harness import Bench, against, report, seconds
 
-SMALL, ROUNDS = 1000, 5
+SMALL, ROUNDS = 1000, 3
+_STILL_FILLING = 202
+_PEAKS: list[int] = []
 
 
-def _times(uri: str) -> dict[str, float]:
-    """From a new server, which has drawn none of these charts before."""
-    with evaluation.connect(uri) as store:
-        newest, other = store.find(limit=2)
+def _pages(store: evaluation.Store) -> dict[str, str]:
+    [newest] = store.find("model-50", limit=1)
     run, before = newest.run_id, max(0, int(newest.run_id or 0) - 1)
-    pages = {
-        "warm-up": f"model?key={other.model.name}",
+    return {
         "overview": "",
         "search": "?key=model-7*",
+        "series": f"series?id={newest.id}",
+        "run": f"run?run_id={run}",
+        "compare": f"compare?base={before}&target={run}",
         "model": "model?key=model-50",
         "evaluation": f"evaluation?id={newest.id}",
         "suites": "suites",
         "suite": f"suite?run_id={run}&suite=torchbench",
-        "compare": f"compare?base={before}&target={run}",
         "machines": "machines",
-        "download": "?table=evaluations&format=csv",
+        "sorted list": "?sort.evaluations=-result",
+        "download": "?table=regressions&format=csv",
     }
+
+
+@contextmanager
+def _serving(uri: str) -> Iterator[str]:
+    """The URL of a new server, once its cache is full and it has drawn a chart."""
     command = ["evaluation", "serve", "--port", "0", "--no-token", "--uri", uri]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
         try:
             url = server.stdout.readline().decode().strip()
-            return {
-                name: seconds(lambda path=path: urlopen(url + path).read())
-                for name, path in pages.items()
-            }
+            while urlopen(url).status == _STILL_FILLING:
+                time.sleep(0.5)
+            _fetch(f"{url}model?key=model-0")
+            yield url
+            status = Path(f"/proc/{server.pid}/status").read_text()
+            _PEAKS.append(1024 * int(re.search(r"VmHWM:\s*(\d+)", status)[1]))
         finally:
             server.terminate()
 
 
+def _fetch(url: str) -> None:
+    with urlopen(url) as response:
+        response.read()
+        assert response.status == 200
+
+
+def times(uri: str) -> dict[tuple[str, str], float]:
+    """Of each page: its first visit, a reload, and a reload straight after a new result."""
+    found = {}
+    with evaluation.connect(uri) as store, _serving(uri) as url:
+        pages, stored = _pages(store), store.count()
+        for name, path in pages.items():
+            for visit in ("first visit", "reload"):
+                found[name, visit] = seconds(partial(_fetch, url + path))
+        # These are of the next run, which no page names.
+        results = list(workload.evaluations(len(pages), first=stored))
+        for (name, path), result in zip(pages.items(), results, strict=True):
+            store.record(result)
+            found[name, "after a new result"] = seconds(partial(_fetch, url + path))
+        store.delete(run_id=results[0].run_id)
+    return found
+
+
 def run(bench: Bench) -> None:
     uris = bench.filled(bench.large), bench.filled(SMALL)
-    rounds = [list(map(_times, uris)) for _ in range(ROUNDS)]
-    for name in list(rounds[0][0])[1:]:
-        times = (
-            statistics.median(each[name] for each in size) for size in zip(*rounds, strict=True)
+    rounds = [list(map(times, uris)) for _ in range(ROUNDS)]
+    for case in sorted(rounds[0][0], key=lambda case: case[1]):
+        medians = (
+            statistics.median(each[case] for each in size) for size in zip(*rounds, strict=True)
         )
-        against(f"{name}, {bench.large:,} / {SMALL:,}", *times, "at most 10")
+        against(", ".join(case), *medians, "at most 10")
+    report("peak memory of the server", f"{max(_PEAKS) / 1e6:,.0f} MB")

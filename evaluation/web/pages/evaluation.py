@@ -23,8 +23,8 @@ _AGAINST_THE_ROOF = (
     "memory_bound efficiency peak_precision gpu_count peak_gflops peak_bandwidth coverage"
 )
 _OF_A_PROFILE = {
-    "gpu": "Time",
-    "headroom": "What to fix first",
+    "gpu": "Time and rates of its kernels",
+    "headroom": "Headroom",
     "layer-types": "Layer types",
     "layers": "Layers",
     "kernel-names": "Kernels",

@@ -6,13 +6,14 @@ from typing import Any
 import attrs
 
 from evaluation.charts import charts_of
+from evaluation.comparison.lines import usual_branch
 from evaluation.summaries import summarize
 from evaluation.summaries.suites import suite as summary
 from evaluation.web import commands
 from evaluation.web.answers import Answers
 from evaluation.web.pages.links import to_evaluation, to_run
 from evaluation.web.query import Query
-from evaluation.web.sections import Page, Section
+from evaluation.web.sections import Link, Page, Phrase, Section
 from writers import Table
 
 
@@ -29,14 +30,26 @@ def suites(answers: Answers, query: Query) -> Page:
         Section(
             "suite",
             "Trends",
-            table,
+            _with_branch(table),
             commands.summary("suite", query),
             latest.links,
             charts=charts_of,
             point_link=lambda id: to_models(query, rows[id]),
         ),
     ]
-    return Page(query, "Suites", sections, frame)
+    line = usual_branch({row.branch for row in rows.values()})
+    remarks: list[Phrase] = []
+    if line and any(row.branch != line for row in rows.values()):
+        only = Link(f"Show only {line}", query.changed(branch=line))
+        remarks.append(["Runs of other branches are among these.", only])
+    return Page(query, "Suites", sections, frame, remarks=remarks)
+
+
+def _with_branch(table: Table) -> Table:
+    """The newest run may be a pull request's."""
+    at = table.brief.index("run_id") + 1
+    brief = [*table.brief[:at], "branch", *table.brief[at:]]
+    return attrs.evolve(table, brief=brief, optional=[*table.optional, "branch"])
 
 
 def newest_of_each_backend(query: Query, latest: Table) -> Section:
@@ -44,7 +57,7 @@ def newest_of_each_backend(query: Query, latest: Table) -> Section:
     return Section(
         "latest",
         "Newest run of each backend",
-        latest,
+        _with_branch(latest),
         commands.summary("suite --part latest", query),
         dict.fromkeys(leading_down, partial(to_models, query)) | {"run_id": partial(to_run, query)},
     )
