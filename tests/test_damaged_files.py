@@ -1,6 +1,7 @@
 """Every format has a fixture, and any damage to one gives a result or a clear error."""
 
 import gzip
+import json
 import random
 import re
 import shutil
@@ -70,3 +71,31 @@ def test_a_damaged_file_gives_a_result_or_an_input_error(format, fixtures):
                     messages.append(str(error))
     assert messages
     assert [each for each in messages if "has a fault" in each] == []
+
+
+@pytest.mark.parametrize(
+    "field, cause",
+    [
+        ({"command": None}, "found null where it needs a value; look at 'command'"),
+        ({"command": 7}, "stumbled here"),
+    ],
+)
+def test_null_is_blamed_only_where_the_file_has_one(field, cause):
+    result = {"command": "ls", "mean": 1.5, "times": [1.5], "exit_codes": [0]}
+    Path("run.json").write_text(json.dumps({"results": [result | field]}))
+    with pytest.raises(InputError, match=cause):
+        load("run.json", format="hyperfine")
+
+
+@pytest.mark.parametrize(
+    "name, key, text, cause",
+    [
+        ("vllm.json", "completed", "200", "text where it needs a number; look at 'completed'"),
+        ("pytorch-dashboard.json", "value", "slow", "'slow' where it needs a number"),
+    ],
+)
+def test_text_in_place_of_a_number_is_named(name, key, text, cause):
+    whole = (FIXTURES / "formats" / name).read_text()
+    Path(name).write_text(re.sub(rf'"{key}": *[\d.]+', f'"{key}": "{text}"', whole))
+    with pytest.raises(InputError, match=cause):
+        load(name)

@@ -145,6 +145,12 @@ def test_a_column_that_tells_equal_rows_apart_is_a_setting(lines, expected):
         ("name,foo bar,time", "a,1,1.1", "a,2,1.2", "a,3,1.3"),
         ("name,foo bar,time", "a,1237,1.1", "a,1199,1.2", "a,1241,1.3"),
         ("name,qps,ttft_ms", "a,1,1.1", "a,2,1.2", "a,8,1.3"),
+        (
+            "date,qps,ttft_ms",
+            "2026-11-10 9:01,1,1.1",
+            "2026-11-10 9:02,2,1.2",
+            "2026-11-10 9:03,8,1.3",
+        ),
         ("name,time,digest", "a,1.1,9e0ff15", "a,1.2,61162cd", "a,1.3,ed4e1fb"),
         ("name,row count,time", "a,9107,9.1", "a,6211,6.2", "a,3989,4.1", "a,1013,1.1"),
     ],
@@ -166,6 +172,62 @@ def test_a_count_that_starts_again_or_on_another_day_is_another_evaluation():
     rows = "a,1,2026-01-01,1", "a,2,2026-01-01,2", "a,1,2026-01-01,3", "a,2,2026-01-02,4"
     made = read("name,run,date,time", *rows)
     assert [each.metric("time").samples for each in made] == [[1, 2], [3], [4]]
+
+
+@pytest.mark.parametrize("counter", ["run", "trial"])
+def test_a_word_in_a_counter_keeps_its_row_out_of_the_samples(counter):
+    rows = "warmup,a,9.1", "1,a,1.1", "2,a,1.3", "Mean,a,1.2", "1,b,2.1"
+    made = read(f"{counter},name,time", *rows)
+    assert settings(made) == [f"{counter}=warmup", "", ""]
+    assert made[1].metric("time").samples == [1.1, 1.3]
+
+
+def test_numbered_prompts_are_samples_unless_each_has_trials():
+    [made] = read("name,prompt_id,time", "a,0,1.1", "a,1,1.3")
+    assert (list(figures(made)), made.metric("time").samples) == (["time"], [1.1, 1.3])
+    made = read("name,prompt_id,trial,time", "a,0,1,1.1", "a,0,2,1.2", "a,1,1,7.1", "a,1,2,7.2")
+    assert settings(made) == ["prompt_id=0", "prompt_id=1"]
+
+
+def test_an_id_is_never_a_result():
+    made = read("name,time,result_id,fairness_index", "a,1.1,4711,0.93", "b,1.3,4712,0.97")
+    assert (made[0].tags, list(figures(made[0]))) == (
+        {"result_id": "4711"},
+        ["time", "fairness_index"],
+    )
+    made = read("name,time,gpu_id", "a,1.1,0", "a,1.2,1", "b,2.1,0", "b,2.2,1")
+    assert settings(made) == ["gpu_id=0", "gpu_id=1"] * 2
+    with pytest.raises(InputError, match="--map part_id=sample"):
+        read("name,time,part_id", "a,1.1,17", "a,1.2,23")
+
+
+def test_a_swept_percentage_is_a_setting():
+    made = read("name,read_pct,time", "a,50,1.1", "a,100,1.3")
+    assert settings(made) == ["read_pct=50", "read_pct=100"]
+
+
+def test_a_tests_duration_has_a_direction_only_without_a_rate():
+    [load_test] = read("name,test_duration_sec,rps", "a,60,812.5")
+    [unit_test] = read("name,test_duration_sec", "a,61.5")
+    assert [each.metric("test_duration").better for each in (load_test, unit_test)] == [
+        None,
+        "lower",
+    ]
+
+
+@pytest.mark.parametrize(
+    "first, second, heading",
+    [("2026-11-10", "2026-11-11", "qps"), ("2026-11-10", "2026-11-10", "latency_ms")],
+)
+def test_round_results_of_a_history_or_a_timing_are_no_sweep(first, second, heading):
+    rows = f"{first},a,0.5,64", f"{first},b,0.5,64", f"{second},a,1.5,64", f"{second},b,1.5,64"
+    assert settings(read(f"date,model,{heading},memory_mb", *rows)) == [""] * 4
+
+
+@pytest.mark.parametrize("units", [",-,,-", ",-,,ms"])
+def test_a_row_of_units_in_a_long_table_is_no_evaluation(units):
+    [made] = read("metric,size,unit,value", units, "latency,8,ms,1.5")
+    assert figures(made) == {"latency": (1.5, "ms")}
 
 
 def test_a_logs_clock_counts_its_samples():

@@ -171,7 +171,9 @@ class Import:
                 if isinstance(error, registry.UnrecognizedError) and is_stray:
                     self._skipped.append(path)
                 else:
-                    self.failures.append(f"{path}{source.place}: {cause(error, file.format)}")
+                    self.failures.append(
+                        f"{path}{source.place}: {cause(error, file.format, source.content)}"
+                    )
                 continue
             size, file.source = len(source.content), attrs.evolve(source, content=b"")
             del source

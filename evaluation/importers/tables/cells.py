@@ -22,6 +22,8 @@ _COUNTED_GPUS = re.compile(r"(\d+) ?[x×] ?(\D.*)").fullmatch
 
 def setting_cells(column: Column) -> Sequence[str]:
     """One spelling for each number, so that `512.000000` pairs with `512` and `0,5` with `0.5`."""
+    if column.role == "counter":  # Only its words are settings.
+        return [cell if cell in column.words_among_numbers else "" for cell in column.cells]
     if column.is_version or re.search("shape|dims|grid|tile", column.key):  # Such as `3,224`.
         return column.cells
     spelt = {cell: _spelt(column, cell) for cell in set(column.cells) if not cell.isdecimal()}

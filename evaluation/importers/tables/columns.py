@@ -122,6 +122,19 @@ class Column:
         """Those of its heading, without the unit."""
         return frozenset(folded(name_and_unit(self.heading)[0]))
 
+    @cached_property
+    def is_identifier(self) -> bool:
+        """Whether it numbers things, as `gpu_id` does. A `fairness_index` of 0.93 does not."""
+        last = folded(self.heading)[-1:]
+        if last == ["index"]:
+            return self.hint != "result" and self.is_whole
+        return last in (["id"], ["idx"]) and self.is_whole
+
+    @cached_property
+    def words_among_numbers(self) -> set[str]:
+        """The cells such as `warmup` in a column that otherwise holds numbers."""
+        return {cell for cell in self.values if not (cell[0].isdecimal() or looks_numeric(cell))}
+
     @property
     def is_whole(self) -> bool:
         return bool(self.numbers) and all(number.is_integer() for number in self.numbers)
@@ -131,6 +144,12 @@ def with_role(columns: list[Column], *roles: Role | None) -> list[Column]:
     return [column for column in columns if column.role in roles]
 
 
+def counters_with_words(columns: list[Column]) -> list[Column]:
+    """A row with `warmup` in place of its number differs from the others, so the word is a param."""
+    counters = with_role(columns, "counter")
+    return [each for each in counters if not each.is_mapped and each.words_among_numbers]
+
+
 def columns_of(sheet: Sheet) -> tuple[list[int], list[Column]]:
     """The number of each row's line, and the columns."""
     lines, rows, headings = list(sheet.lines), list(sheet.lines.values()), sheet.written
@@ -138,11 +157,14 @@ def columns_of(sheet: Sheet) -> tuple[list[int], list[Column]]:
         sheet.source.notes.append(f"Line {lines.pop(0)} gives the units.")
         units_ = (unit.strip("()[]") for unit in rows.pop(0))
         headings = list(map(_with_unit, headings, units_))
-    if summaries := _summary_rows(headings, rows):
-        left_out = ", ".join(str(lines[row]) for row in sorted(summaries)[:8])
-        sheet.source.notes.append(f"Rows that sum up others are left out, as at line {left_out}.")
-        lines = [line for row, line in enumerate(lines) if row not in summaries]
-        rows = [cells for row, cells in enumerate(rows) if row not in summaries]
+    empty, summaries = _empty_rows(rows), _summary_rows(headings, rows)
+    for kind, found in (("hold nothing", empty), ("sum up others", summaries)):
+        if found:
+            listed = ", ".join(str(lines[row]) for row in sorted(found)[:8])
+            sheet.source.notes.append(f"Rows that {kind} are left out, as at line {listed}.")
+    if left_out := empty | summaries:
+        lines = [line for row, line in enumerate(lines) if row not in left_out]
+        rows = [cells for row, cells in enumerate(rows) if row not in left_out]
     columns = [
         Column(sheet, key, heading, cells)
         for key, heading, cells in zip(sheet.keys, headings, zip(*rows, strict=True), strict=False)
@@ -167,11 +189,21 @@ def _is_row_of_units(row: Sequence[str], below: Sequence[str]) -> bool:
     )
 
 
+def _empty_rows(rows: Sequence[Sequence[str]]) -> set[int]:
+    """Those with only cells such as `-`, like the row of units of a table that has a `unit` column."""
+    return {
+        row
+        for row, cells in enumerate(rows)
+        # `none` may be a choice, as of a compression, whose figures are missing.
+        if is_missing(cells[-1]) and all(is_missing(it) and it.lower() != "none" for it in cells)
+    }
+
+
 def _summary_rows(headings: list[str], rows: Sequence[Sequence[str]]) -> set[int]:
     """Those with a word such as `geomean`, or with `Mean` where others have their run's number."""
     found = set()
     for place, (heading, first) in enumerate(zip(headings, rows[0] if rows else (), strict=False)):
-        is_counter = hint_of(heading) == "counter" and first.isdecimal()
+        is_counter = hint_of(heading) == "counter" and any(row[place].isdecimal() for row in rows)
         if looks_numeric(first) and not is_counter:
             continue
         cells = {row[place] for row in rows}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from evaluation.importers.source import Source
-from evaluation.importers.tables.columns import Column, Role, with_role
+from evaluation.importers.tables.columns import Column, Role, counters_with_words, with_role
 from evaluation.importers.tables.figures import Figure
 from evaluation.importers.tables.sweeps import identities
 
@@ -20,6 +20,7 @@ _OTHER_ROLES: dict[Role, str] = {
 def explain(source: Source, columns: list[Column], figures: list[Figure]) -> None:
     labels = [_label(column) for column in with_role(columns, "label") if column.first]
     settings = [column.title for column in with_role(columns, "setting")]
+    settings += [f"{column.title} where it is a word" for column in counters_with_words(columns)]
     others = [
         _sentence(words, [column.title for column in with_role(columns, role) if column.first])
         for role, words in _OTHER_ROLES.items()

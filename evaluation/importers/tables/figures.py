@@ -29,6 +29,7 @@ _PERCENTILE = re.compile(
 )
 _HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z][a-z]{2})")
 _BRACKETED_STATISTIC = re.compile(r"\s*\((min|max|mean|avg|median|std|p\d+)\)$", re.IGNORECASE)
+_IS_TEST_LENGTH = re.compile(r"(test|run|bench(mark)?|measurement|experiment)_?duration").fullmatch
 _PLACEHOLDER = "figure"
 _CENTRES = ("value", "median", "mean")
 # A regression in a tail would pass unseen as a mere statistic, so a tail stays a metric as well.
@@ -147,12 +148,19 @@ def _are_clearly_statistics(parts: dict[str, _Part], centre: _Part) -> bool:
 
 
 def _set_apart_test_length(figures: list[Figure]) -> None:
-    """Beside a rate and a latency, `duration` is how long the load was kept up, and no speed."""
+    """Beside a rate, `test_duration` is how long the load was kept up, and says nothing of speed.
+
+    So is a plain `duration`, if the table has a latency too.
+    """
     has_rate = any(units.parse(each.unit).dimension.endswith("/time") for each in figures)
-    if has_rate and any(re.search(r"latency|p9\d", each.name) for each in figures):
-        for figure in figures:
-            if figure.name == "duration" and not figure.column.is_mapped:
-                figure.name, figure.has_no_direction = "test_duration", True
+    has_latency = any(re.search(r"latency|p9\d", each.name) for each in figures)
+    for figure in figures:
+        if not has_rate or figure.column.is_mapped:
+            continue
+        if figure.name == "duration" and has_latency:
+            figure.name = "test_duration"
+        if _IS_TEST_LENGTH(figure.name):
+            figure.has_no_direction = True
 
 
 def _connect_to_row(

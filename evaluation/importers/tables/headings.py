@@ -36,7 +36,9 @@ _COUNTS = word_set(
     "loops params parameters total completion valid correct succeeded processed received dropped"
 )
 # These make a setting of anything, as in `target_qps` and `timeout_ms`.
-_CHOSEN = word_set("target offered requested limit cap budget timeout threshold slo interval")
+_CHOSEN = word_set(
+    "target offered requested configured limit cap budget timeout threshold slo interval"
+)
 # These make a result of anything, as in `avg_batch_size` and `binary_size`.
 _MEASURED = word_set(
     "mean avg average median med std stdev stddev peak actual achieved measured observed used "
@@ -115,7 +117,8 @@ def _by_last_word(words: list[str]) -> Hint | None:
 
 
 def _by_direction(name: str, unit: str) -> Hint | None:
-    """A size may be that of the input, so its unit alone does not make it a result."""
-    has_telling_unit = unit and units.parse(unit).dimension != "size"
+    """A size may be the input's, and `read_pct` a workload's mix, so those units show no result."""
+    is_named_share = unit == "%" and re.search("pct|percent", name, re.IGNORECASE)
+    has_telling_unit = unit and units.parse(unit).dimension != "size" and not is_named_share
     is_statistic = name.lower() in ("min", "max")
     return "result" if has_telling_unit or is_statistic or direction_of(name, "") else None

@@ -109,8 +109,8 @@ def _suits(column: Column, field: str, columns: list[Column]) -> bool:
             return column.is_numeric and not (counts_batches or is_measured)
         case "created_at":  # Seconds since the start are no dates.
             return column.key != "timestamp" or not column.is_numeric or holds_dates(column)
-        case "run_id" if column.key == "run":  # Runs that are numbered from the start are repeats.
-            return min(column.numbers) > 1 if column.is_whole else not _names_configurations(column)
+        case "run_id" if column.key == "run":
+            return not (_numbers_repeats(column) or _names_configurations(column))
         case "arch":
             return column.key == "machine_architecture" or all(map(_IS_ARCHITECTURE, column.values))
         case "gpu" if column.key == "device_name":
@@ -120,6 +120,13 @@ def _suits(column: Column, field: str, columns: list[Column]) -> bool:
         case "metric":
             return not column.is_numeric and any(is_value(each.key) for each in columns)
     return not (field in _TEXTS and column.is_numeric)
+
+
+def _numbers_repeats(column: Column) -> bool:
+    """Runs that are numbered from the start are repeats, even with a `warmup` among them."""
+    if column.is_whole:
+        return min(column.numbers) <= 1
+    return column.is_numeric and not {"0", "1"}.isdisjoint(column.values)
 
 
 def _names_configurations(column: Column) -> bool:

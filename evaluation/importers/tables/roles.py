@@ -11,6 +11,7 @@ from evaluation.importers.tables.capacities import is_capacity
 from evaluation.importers.tables.columns import Column, Role, is_failure, with_role
 from evaluation.importers.tables.outcomes import kind_of_outcome
 from evaluation.importers.tables.quantities import digits_and_magnitude, is_clock_time
+from evaluation.model.vocabulary import word_set
 from writers import units
 
 _MAPPED_ROLES: dict[str, Role] = {
@@ -27,6 +28,7 @@ _DERIVED = re.compile(
     r"gpu_(interconnect|theoretical|memory_bandwidth|ideal).*|latency.*|samples|spread|achieved_.*"
     r"|arithmetic_intensity|memory_bound|efficiency|peak_.*|id"
 ).fullmatch
+_INPUTS = word_set("prompt question example image img utterance conversation")
 _BY_HEADING = "by its heading"
 
 
@@ -105,9 +107,11 @@ def _assign_by_heading(column: Column, columns: list[Column]) -> None:
         column.assign("note", "it holds times of day or identifiers")
     elif hint == "counter" or (column.is_numeric and column.key in ("timestamp", "batch")):
         _assign_counter(column)
+    elif column.is_identifier and column.words & _INPUTS:
+        _assign_input_number(column, columns)
     elif is_capacity(column, columns, follows_results):
         column.assign("setting", "it describes the machine")
-    elif hint == "result" and _holds_figures(column):
+    elif hint == "result" and _holds_figures(column) and not column.is_identifier:
         column.assign("result", _BY_HEADING)
     elif outputs.is_output(column, follows_results):
         column.is_output = True
@@ -132,6 +136,14 @@ def _assign_counter(column: Column) -> None:
         column.assign("setting", "its values multiply, as a counter's do not")
     else:
         column.assign("counter", _BY_HEADING)
+
+
+def _assign_input_number(column: Column, columns: list[Column]) -> None:
+    """Prompts are the samples of a workload, unless each has numbered trials of its own."""
+    if any(each.hint == "counter" and each.is_numeric for each in columns if each is not column):
+        column.assign("setting", "it numbers the inputs, and another column counts their repeats")
+    else:
+        column.assign("counter", "it numbers the inputs")
 
 
 def _holds_times_of_day(column: Column) -> bool:

@@ -9,7 +9,7 @@ from evaluation.errors import InputError
 from evaluation.importers.dates import has_day_first, time_of
 from evaluation.importers.sheet import Sheet
 from evaluation.importers.tables import cells
-from evaluation.importers.tables.columns import Column, with_role
+from evaluation.importers.tables.columns import Column, counters_with_words, with_role
 from evaluation.importers.tables.figures import Figure
 from evaluation.importers.tables.labels import labelled
 from evaluation.importers.tables.measurements import RowFailed, reader_of
@@ -38,7 +38,8 @@ class RowReader:
         self._outcomes = with_role(columns, "outcome")
         self._results = with_role(columns, "result")
         self._positions = {column: sheet.keys.index(column.key) for column in self._results}
-        self._settings, self._notes = with_role(columns, "setting"), with_role(columns, "note")
+        self._settings = with_role(columns, "setting") + counters_with_words(columns)
+        self._notes = with_role(columns, "note")
         self._devices = next((each.cells for each in self._settings if each.name == "device"), None)
         dates = labelled(columns, "created_at")
         self._day_first = has_day_first(dates.values) if dates else None

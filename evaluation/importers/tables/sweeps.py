@@ -4,6 +4,7 @@ People write a table's settings before its results, and choose round values for 
 never a setting merely because its values differ: the rows must be equal without it.
 """
 
+import re
 import shlex
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -13,8 +14,11 @@ from evaluation.errors import InputError
 from evaluation.importers.fields import direction_of, name_and_unit
 from evaluation.importers.tables import shapes
 from evaluation.importers.tables.columns import Column, with_role
+from evaluation.importers.tables.labels import labelled
+from writers import units
 
 _NO_PART_OF_IDENTITY = ("created_at", "message", "accuracy", "tags")
+_TIME_OF_DAY = re.compile(r"\d\d?:\d\d.*")
 _LOOKS_MEASURED = "its values look measured"
 _MEANINGS = {
     "sample": "only counts repeats",
@@ -75,14 +79,14 @@ def assign_by_values(columns: list[Column]) -> None:
         ):
             column.assign("setting", "it tells otherwise equal rows apart")
             groups = rest
-        elif column.hint == "note":
+        elif column.hint == "note" or column.is_identifier:
             column.assign("note", _why_note(column))
         elif not is_counted and _drives_results(column, columns, groups):
             _refuse(column, "result")
         else:
             column.assign("result", _LOOKS_MEASURED)
     if first and is_doubtful and (groups := _split(groups, counts)):
-        _doubt_first_result(results, groups)
+        _doubt_first_result(results, groups, labelled(columns, "created_at"))
 
 
 def _drives_results(column: Column, columns: list[Column], groups: Groups) -> bool:
@@ -98,7 +102,7 @@ def _drives_results(column: Column, columns: list[Column], groups: Groups) -> bo
     return is_steady and max(column.numbers, default=0) >= 4 * min(column.numbers, default=1)
 
 
-def _doubt_first_result(results: list[Column], groups: Groups) -> None:
+def _doubt_first_result(results: list[Column], groups: Groups, dates: Column | None) -> None:
     """A heading such as `time` or `qps` may also be that of a log's clock or of an offered load."""
     column, *others = results
     if _split(groups, column.cells):
@@ -107,8 +111,18 @@ def _doubt_first_result(results: list[Column], groups: Groups) -> None:
         starts = [each for each in others if "start" in each.key and not each.is_mapped]
         for clock in (column, *filter(shapes.only_rises, starts)):
             clock.assign("counter", "it only ever rises, as a clock does")
-    elif shapes.is_ladder(column) or _is_crossed(column, groups):
+        return
+    if dates and not dates.is_numeric:  # Rows of different days are a history, and no sweep.
+        groups = _split(groups, [_TIME_OF_DAY.sub("", cell) for cell in dates.cells])
+    is_repeated_sweep = _is_crossed(column, groups) and not _is_measured_time(column)
+    if groups and (shapes.is_ladder(column) or is_repeated_sweep):
         _refuse(column, "result")
+
+
+def _is_measured_time(column: Column) -> bool:
+    """Coarse timings may agree by chance. A `delay`, though, may be one that the test puts in."""
+    is_time = units.parse(name_and_unit(column.heading)[1]).dimension == "time"
+    return is_time and not column.words & {"delay", "rtt", "network", "sleep", "think"}
 
 
 def _before_results(columns: list[Column]) -> list[Column]:
@@ -140,6 +154,8 @@ def _assign_idle(column: Column, is_leading: bool) -> None:
     elif is_leading and shapes.is_stepped(column):
         # A part of a sweep must be read as the whole sweep is, or the two would not pair.
         column.assign("setting", "its numbers are round, and stand before the results")
+    elif column.is_identifier:
+        column.assign("note", _why_note(column))
     else:
         column.assign("result", "it tells no rows apart")
 
@@ -158,6 +174,10 @@ def _is_setting(split: _Split, has_counter: bool) -> bool:
         return _refuse(column, "sample") if column.is_whole else all(column.cells)
     if column.hint == "setting" and (split.is_leading or shapes.climbs(column)):
         return True
+    if column.is_identifier:
+        # An id that recurs, as a GPU's does, names a thing. One for each row may only count them.
+        recurs = len(column.values) < len(column.cells)
+        return recurs or (not split.is_counted and _refuse(column, "sample"))
     if not shapes.looks_chosen(column):
         return False
     if column.hint == "count" or not split.is_leading:

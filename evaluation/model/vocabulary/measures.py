@@ -48,6 +48,8 @@ _OTHER_UNITS = word_set("w mw kw watt watts khz mhz ghz °c x × k m g cycles pe
 _AMOUNT = re.compile(r"[kmgtp](flop|bit|op|tok|pix|elem|byte)s?").fullmatch
 _STATISTIC = re.compile(r"mean|avg|average|median|med|min|max|std|stdev|stddev|p\d+").fullmatch
 
+_PERCENT = re.compile(r"\b(pct|percent|percentage)\b")
+_PERCENTILE = re.compile(r"\b\d\d+(th)? (pct|percent)\b|\b(pct|percent) \d\d")
 _BRACKETS = re.compile(r"[\s_]*[(\[]([^()\[\]]+)[)\]]")
 
 
@@ -64,6 +66,7 @@ def name_and_unit(heading: str) -> tuple[str, str]:
             before, after = heading[: brackets.start()], heading[brackets.end() :]
             name = before + (f" ({others})" if others else "") + after
             is_memory = unit.lower() in _SIZES and _MEMORY.intersection(folded(name))
+            unit = "%" if unit.lower() == "percent" else unit
             return name.strip() or heading, units.spelt(unit.lower() if is_memory else unit)
     words = words_of(_BRACKETS.sub("", heading))
     for end in range(len(words), 0, -1):
@@ -79,7 +82,7 @@ def name_and_unit(heading: str) -> tuple[str, str]:
         # What follows a unit may say which figure this is (`ms_p99`, `tok_s_fp16`), but not what kind.
         if last.lower() in _KINDS:
             break
-    return heading, "%" if "%" in words else ""
+    return heading, "%" if "%" in words or _says_percent(heading) else ""
 
 
 @lru_cache(maxsize=4096)
@@ -96,6 +99,12 @@ def throughput_unit(name: str, unit: str) -> str | None:
 def is_rate(unit: str) -> bool:
     above, *below = unit.split("/")
     return above in _RATES.values() or (above not in TIMES and bool(PERIODS.intersection(below)))
+
+
+def _says_percent(heading: str) -> bool:
+    """`cpu_pct` is a percentage, but `latency_99_pct` and `pct_99` are percentiles."""
+    text = " ".join(folded(heading))
+    return bool(_PERCENT.search(text)) and not _PERCENTILE.search(text)
 
 
 def _is_unit(text: str) -> bool:
