@@ -35,7 +35,7 @@ T = TypeVar("T")
 _WORKERS = 32
 _EVALUATIONS_PER_HOP = 500
 _GRACE = 1.0
-_AT_ONCE = 0.5
+_DIRECT_INSERT_SECONDS = 0.5
 
 
 def connect_async(uri: str | Any = None) -> "AsyncStore":
@@ -45,7 +45,8 @@ def connect_async(uri: str | Any = None) -> "AsyncStore":
     if isinstance(uri, pymongo.MongoClient) or not hasattr(type(uri), "get_default_database"):
         raise InputError("connect_async takes a URI, a pymongo.AsyncMongoClient or a Motor client.")
     inner = uri if isinstance(uri, pymongo.AsyncMongoClient) else uri.delegate
-    # The hosts it was given, not those it has discovered, name the same outbox as its URI does.
+    # Use the hosts that the client was given, not those it has discovered since, so that it shares
+    # an outbox with a store opened from the same URI.
     settings = inner._topology_settings
     hosts = host_names([(settings.fqdn, 27017)] if settings.fqdn else settings.seeds)
     database = uri.get_default_database(DEFAULT_DATABASE).name
@@ -63,53 +64,53 @@ class AsyncStore:
 
     async def record(self, evaluation: Evaluation) -> str:
         try:
-            if await self._recorded_at_once(evaluation):
+            if await self._try_direct_insert(evaluation):
                 return evaluation.id
         except asyncio.CancelledError:
             self._workers.submit(self._store.record, evaluation)
             raise
-        return await self._do(self._store.record, evaluation)
+        return await self._in_worker(self._store.record, evaluation)
 
     async def record_many(
         self, evaluations: Iterable[Evaluation] | AsyncIterable[Evaluation]
     ) -> Receipt:
         if isinstance(evaluations, AsyncIterable):
-            evaluations = self._pulled(aiter(evaluations))
-        return await self._do(self._store.record_many, evaluations)
+            evaluations = self._blocking_iterator(aiter(evaluations))
+        return await self._in_worker(self._store.record_many, evaluations)
 
     async def flush(self) -> int:
-        return await self._do(self._store.flush)
+        return await self._in_worker(self._store.flush)
 
     async def waiting(self) -> int:
-        return await self._do(self._store.waiting)
+        return await self._in_worker(self._store.waiting)
 
     def find(self, key: str | None = None, **filters: Any) -> "AsyncResults":
         return AsyncResults(self, self._store.find(key, **filters))
 
     async def count(self, key: str | None = None, **filters: Any) -> int:
-        return await self._do(partial(self._store.count, key, **filters))
+        return await self._in_worker(partial(self._store.count, key, **filters))
 
     async def get(self, id: str) -> Evaluation | None:
         found = self._store.select(Selection(id=str(id)))
-        return await self._do(lambda: next(found.whole(), None))
+        return await self._in_worker(lambda: next(found.whole(), None))
 
     async def delete(self, key: str | None = None, **filters: Any) -> int:
-        return await self._do(partial(self._store.delete, key, **filters))
+        return await self._in_worker(partial(self._store.delete, key, **filters))
 
     async def edit(self, key: str | None = None, **changes_and_filters: Any) -> int:
-        return await self._do(partial(self._store.edit, key, **changes_and_filters))
+        return await self._in_worker(partial(self._store.edit, key, **changes_and_filters))
 
     async def decisions(self) -> list[Decision]:
-        return await self._do(self._store.decisions)
+        return await self._in_worker(self._store.decisions)
 
     async def close(self) -> None:
         # Records that were cancelled are still under way, and may yet need the client.
         busy, self._workers = self._workers, futures.ThreadPoolExecutor(_WORKERS, "evaluation")
-        await self._do(busy.shutdown)
-        await self._do(self._store.close)
+        await self._in_worker(busy.shutdown)
+        await self._in_worker(self._store.close)
 
     async def __aenter__(self) -> Self:
-        await self._do(self._store.open)
+        await self._in_worker(self._store.open)
         return self
 
     async def __aexit__(self, *exception: object) -> None:
@@ -118,24 +119,26 @@ class AsyncStore:
     def __await__(self) -> Generator[Any, None, Self]:
         return self.__aenter__().__await__()
 
-    async def _recorded_at_once(self, evaluation: Evaluation) -> bool:
-        """The usual case, without the trips to a thread and back that would halve its rate.
+    async def _try_direct_insert(self, evaluation: Evaluation) -> bool:
+        """Tries to insert directly on the event loop, and returns whether that worked.
 
-        It decides nothing: on any trouble the store starts over, which the id makes safe.
+        This is the usual case, and a trip to a thread and back would halve its rate. After any
+        failure the caller records through `Store` instead, which is safe because an id is stored
+        only once.
         """
         if isinstance(evaluation, Evaluation) and is_one_document(evaluation):
             driver = self._store.connection().ready_for(evaluation.machine)
             if driver and not self._store.courier().is_behind:
-                with suppress(PyMongoError), pymongo.timeout(_AT_ONCE):
+                with suppress(PyMongoError), pymongo.timeout(_DIRECT_INSERT_SECONDS):
                     await driver.collections[EVALUATIONS].insert_one(encode(evaluation).bson)
                     return True
         return False
 
-    async def _do(self, work: Callable[..., T], *arguments: object) -> T:
+    async def _in_worker(self, work: Callable[..., T], *arguments: object) -> T:
         self._loop = asyncio.get_running_loop()
         return await asyncio.shield(self._loop.run_in_executor(self._workers, work, *arguments))
 
-    def _pulled(self, source: AsyncIterator[T]) -> Generator[T, None, None]:
+    def _blocking_iterator(self, source: AsyncIterator[T]) -> Generator[T, None, None]:
         async def pull() -> list[T]:
             async for item in source:
                 return [item]
@@ -155,7 +158,11 @@ class AsyncStore:
 
 @attrs.frozen
 class AsyncResults:
-    """For `async for`. Profiles and predictions come at once, since an attribute cannot be awaited."""
+    """Results to read with `async for`.
+
+    Profiles and predictions are fetched with each evaluation, since reading an attribute later
+    cannot be awaited.
+    """
 
     _store: AsyncStore
     _results: Results
@@ -171,7 +178,7 @@ class AsyncResults:
                     break
             return batch
 
-        while batch := await self._store._do(fetch):
+        while batch := await self._store._in_worker(fetch):
             for evaluation in batch:
                 yield evaluation
 
@@ -200,7 +207,11 @@ class _LoopDriver(Driver):
         raise UnreachableError(f"Cannot reach {self.target}: the event loop is stopped or blocked.")
 
     def _release(self, cursor: Any) -> None:
-        """Left to the client: an abandoned iterator may be collected on the loop, which cannot wait."""
+        """Does nothing, and leaves the cursor for the client to close.
+
+        An abandoned iterator may be garbage-collected on the event loop, where waiting for the loop
+        would block it.
+        """
 
     def close(self) -> None:
         if self._owns_client:  # Motor's close blocks, so it stays off the loop.

@@ -38,7 +38,10 @@ def in_batches(
     errors: list[EvaluationError],
     outbox: Outbox | None,
 ) -> Iterator[T]:
-    """What `send` gives for each batch. No outbox is needed for evaluations that are safe elsewhere."""
+    """Calls `send` on each batch and yields its results.
+
+    `outbox` may be `None` if the evaluations are safe elsewhere, as in a file.
+    """
     if not isinstance(evaluations, Iterable):
         values.refuse("What record_many is given", "a list or an iterator", evaluations)
 
@@ -52,7 +55,7 @@ def in_batches(
     source = checked()
     if outbox is None or isinstance(evaluations, _ALREADY_MADE):
         return side_by_side(send, source, _size_of_predictions)
-    # It may be timing something as it goes, so no thread runs beside it.
+    # The iterator may be running a benchmark, so no background thread may disturb it.
     return map(send, _as_they_are_made(source, HeldCopy(outbox)))
 
 
@@ -64,7 +67,7 @@ def side_by_side(
         pool = None
         sending: deque[futures.Future[T]] = deque()
         while batch := _next_batch(items, size_of):
-            # An exit handler can start no pool.
+            # A thread pool cannot be started from an exit handler.
             if len(batch) == BATCH and threading.main_thread().is_alive():
                 pool = pool or stack.enter_context(futures.ThreadPoolExecutor(_BATCHES_IN_FLIGHT))
                 sending.append(pool.submit(send, batch))
@@ -74,7 +77,7 @@ def side_by_side(
                 while sending:
                     yield sending.popleft().result()
                 yield send(batch)
-            del batch  # It is let go before the next is read.
+            del batch  # Frees its memory before the next batch is read.
         yield from (each.result() for each in sending)
 
 
@@ -92,9 +95,10 @@ def _next_batch(items: Iterator[Item], size_of: Callable[[Item], int]) -> list[I
 
 
 def _as_they_are_made(source: Iterator[Evaluation], copy: HeldCopy) -> Iterator[list[Evaluation]]:
-    """The next one may take hours or never come, so none waits for it in memory alone.
+    """Batches evaluations from a lazy iterator without keeping any of them only in memory.
 
-    They go one by one until many have come in quick succession, and then in batches with a copy.
+    The next evaluation may take hours or never come. So each is sent alone until many have come in
+    quick succession. After that they are batched, with a copy of the unsent batch on disk.
     """
     batch: list[Evaluation] = []
     in_burst, due = 0, 0.0

@@ -1,8 +1,8 @@
-"""A copy of a database's frame on this machine, which changes only the time that analysis takes.
+"""A local copy of a database's frame. It makes analysis faster and never changes an answer.
 
-It is a row of segments, each the file of one span of time. Before each use the server is asked
-which spans have changed (see `changes`), and those are read again. So the cache never answers by
-itself, and a file that is missing or damaged is merely one more span to read.
+It is a sequence of segments, each a file that holds one span of time. Before each use the server is
+asked which spans have changed (see `changes`), and those are read again. So the cache never answers
+by itself, and a file that is missing or damaged is merely one more span to read.
 """
 
 import fcntl
@@ -24,9 +24,13 @@ from evaluation.store.changes import Changes, Place, Record, Span
 from evaluation.store.driver import Driver
 
 SEGMENT = 20_000
-"""The most evaluations in one. Fewer would slow every answer, and more each late delivery."""
+"""The most evaluations in one segment.
+
+Smaller segments would slow every query. Larger ones would make more to read again whenever an old
+result is delivered late.
+"""
 MAX_BYTES = 4 * 2**30
-"""Of all of a home's caches together."""
+"""The size limit for all the caches in one home folder together."""
 
 # Files of another layout, or from another Polars, are not read.
 _LAYOUT = repr((1, LABELS, DETAILS, pl.__version__))
@@ -37,10 +41,10 @@ Read = Callable[[Document], Iterable[list[Document]]]
 
 class _Segment(msgspec.Struct, frozen=True):
     last: Place
-    """Its span ends here, and starts after the segment before."""
+    """Where the segment's span ends. It starts after the end of the previous segment."""
     count: int
     fingerprint: list[int] | None
-    """What the server said of the span just before it was read. `None` if it must be read again."""
+    """The span's fingerprint just before it was read, or `None` if it must be read again."""
     checksum: int = 0
 
 
@@ -62,11 +66,11 @@ class Cache:
 
     @property
     def size(self) -> int:
-        """How many evaluations it held when it was last used."""
+        """How many evaluations the cache held when it was last used."""
         return sum(segment.count for segment in self._index.segments if segment.fingerprint)
 
     def parts(self, read: Read) -> list[PackedPart]:
-        """All that the database holds now, newest first."""
+        """Brings the cache up to date and returns all the database's evaluations, newest first."""
         with ExitStack() as stack:
             if self._lock(stack):
                 self._index = self._read_index()
@@ -74,7 +78,7 @@ class Cache:
             newest_records, stored_since = self._changes.stored_since(self._index.newest_records)
             plan = list(self._plan(stored_since))
             segments, files = [segment for _, segment, _ in plan], []
-            # Also on Ctrl-C, so that a long first reading is not done twice.
+            # The index is written even on Ctrl-C, so that a long first read need not be repeated.
             stack.callback(self._write_index, _Index(self._identity, newest_records, segments))
             for at, (span, _, file) in enumerate(plan):
                 if file is None:
@@ -85,7 +89,7 @@ class Cache:
     def _plan(
         self, stored_since: list[Place] | None
     ) -> Iterator[tuple[Span, _Segment, IO[bytes] | None]]:
-        """The spans that cover the database, oldest first, each with its file if that still holds."""
+        """Spans that cover the database, oldest first, each with its cached file if still valid."""
         known = [] if stored_since is None else list(self._index.segments)
         # A small last segment joins what follows it, so that nightly runs do not each leave one.
         following = self._changes.count(Span(known[-1].last, None)) if known else 0
@@ -114,13 +118,16 @@ class Cache:
         count, content = len(part["labels/key"]), packed(part)
         assert span.last is not None
         segment = _Segment(span.last, count, fingerprint, zlib.crc32(content))
-        # If the counts differ, the span changed as it was read, and the fingerprint is not its own.
+        # If the counts differ, the span changed while it was read, and the fingerprint is stale.
         if count == fingerprint[0] and self._write(self._path(segment), content):
             return segment, self._open(segment) or io.BytesIO(content)
         return _Segment(span.last, count, None), io.BytesIO(content)
 
     def _open(self, segment: _Segment) -> IO[bytes] | None:
-        """An open file stays readable, even if another process then replaces or removes it."""
+        """Opens a segment's file, or returns `None` if it is missing or damaged.
+
+        An open file stays readable even if another process then replaces or removes it.
+        """
         with suppress(OSError):
             file = self._path(segment).open("rb")
             if zlib.crc32(file.read()) == segment.checksum:
@@ -135,7 +142,10 @@ class Cache:
         )
 
     def _lock(self, stack: ExitStack) -> bool:
-        """One process writes at a time. The others do not wait, and keep what they read to themselves."""
+        """Tries to take the write lock, and returns whether it did.
+
+        A process that does not get the lock does not wait. It goes on without saving what it reads.
+        """
         try:
             self._root.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._folder.mkdir(mode=0o700, exist_ok=True)
@@ -147,7 +157,11 @@ class Cache:
         return True
 
     def _make_room(self) -> int:
-        """Removes the caches of other databases, the longest unused first, down to half the limit."""
+        """Frees disk space, and returns how many bytes this cache may still write.
+
+        The caches of other databases are removed, least recently used first, until the total is
+        down to half the limit.
+        """
         try:
             folders = sorted(self._root.iterdir(), key=lambda folder: folder.stat().st_mtime)
             sizes = {each: sum(file.stat().st_size for file in each.glob("*")) for each in folders}

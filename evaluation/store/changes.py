@@ -1,8 +1,8 @@
-"""Asking the server, with no right but to read, whether a span of time holds what it held before.
+"""Detecting whether the evaluations in a span of time have changed, with read access only.
 
-Neither times nor ids can say so: outboxes deliver old times late, and a deleted id may be stored
-again. Nor can a log that writers keep, since agents may only insert, and older releases keep none.
-What does say so:
+Times and ids cannot show a change: outboxes deliver old results late, and a deleted id may be
+stored again. Nor can a log kept by writers, since agents may only insert, and older releases keep
+none. Changes are detected like this instead:
 
 | A change | Shows in |
 |---|---|
@@ -10,7 +10,8 @@ What does say so:
 | Stored | The server's record numbers, which grow with each insert |
 | Edited | The sum of the span's editions, which have an index of their own |
 
-A router hides which shard a record number is from, so there every document adds to a checksum.
+In a sharded cluster the router hides which shard a record number is from, so a checksum over all
+the span's documents is used instead.
 """
 
 import zlib
@@ -28,7 +29,7 @@ from evaluation.store.driver import EVALUATIONS, SHARDED_CLUSTER, Driver
 from evaluation.store.schema import EDITS_INDEX, OLDEST_FIRST, TIME_INDEX
 
 Place = tuple[datetime, str]
-"""An evaluation's time and id, which order it."""
+"""An evaluation's position in the sort order: its time, then its id."""
 Record = tuple[int, int]
 """A document's record number, and a checksum that tells it from another with that number."""
 
@@ -40,7 +41,7 @@ _EARLIEST = datetime.min.replace(tzinfo=UTC)
 
 
 class Span(NamedTuple):
-    """The evaluations after one place, up to and with another. `None` is no bound."""
+    """The evaluations after `after`, up to and including `last`. `None` means no bound."""
 
     after: Place | None
     last: Place | None
@@ -61,7 +62,7 @@ class Span(NamedTuple):
         return {"$and": [{"created_at": times or {"$gte": _EARLIEST}}, *ties]}
 
     def ranges(self) -> list[Document]:
-        """The same as plain ranges of the time index, which the server counts without reading keys."""
+        """`filter` as plain ranges of the time index, which the server counts without reading keys."""
         (start, first_id), (end, last_id) = self.after or (None, None), self.last or (None, None)
         if self.after and start == end:
             return [{"created_at": start, "_id": {"$gt": first_id, "$lte": last_id}}]
@@ -94,7 +95,10 @@ class Changes:
         self.identity = repr((uuids, driver.admin({"hello": 1}).get("me")))
 
     def stored_since(self, seen: list[Record]) -> tuple[list[Record], list[Place] | None]:
-        """The newest records, and the places of those since `seen`; `None` if anything may differ."""
+        """Returns the newest records, and the places of the evaluations stored since `seen`.
+
+        The places are `None` if they cannot be determined, and then any span may have changed.
+        """
         if self._is_sharded:
             return [], []
         known, oldest = dict(seen), seen[-1][0] if len(seen) == _RECORDS_KEPT else 0
@@ -121,7 +125,10 @@ class Changes:
         return sum(self._driver.read(partial(count, each)) for each in span.ranges())
 
     def fingerprint(self, span: Span) -> list[int]:
-        """It starts with the count. With `stored_since`, it tells whether the span has changed."""
+        """Numbers that, together with `stored_since`, show whether the span has changed.
+
+        The first is the span's count of evaluations.
+        """
         if self._is_sharded:
             hashed = {"$toHashedIndexKey": {"of": ["$_id", "$stored_at", "$edition"]}}
             mark = {"$add": [{"$meta": "recordId"}, {"$mod": [hashed, 2**40]}]}
@@ -129,7 +136,10 @@ class Changes:
         return [self.count(span), *self._editions(span)]
 
     def state(self) -> Hashable:
-        """It differs after any change. Unless the server is a router, it counts no documents."""
+        """A value that changes whenever the stored evaluations do.
+
+        It needs no count of the documents, except in a sharded cluster.
+        """
         everything = Span(None, None)
         if self._is_sharded:
             return self.identity, *self.fingerprint(everything)
@@ -138,7 +148,7 @@ class Changes:
         return self.identity, size, *self._editions(everything), *newest_records
 
     def divided(self, span: Span, size: int) -> Iterator[Span]:
-        """Spans of at most `size` evaluations that cover all that this one holds."""
+        """Splits `span` into consecutive spans of at most `size` evaluations."""
         find = partial(self._driver.find, EVALUATIONS, projection=["created_at"], limit=1)
         while found := find(span.filter, sort=OLDEST_FIRST, skip=size - 1):
             place = found[0]["created_at"], found[0]["_id"]
@@ -161,7 +171,10 @@ class Changes:
         return [int(found[0]["count"]), int(found[0]["sum"])] if found else [0, 0]
 
     def _last_stored(self) -> Iterator[Document]:
-        """Only the fields that no edit changes. After an interruption it starts over."""
+        """Documents in reverse order of insertion, with only fields that no edit changes.
+
+        After an interruption it starts again from the newest.
+        """
         find = partial(
             self._driver.collections[EVALUATIONS].find,
             projection=["created_at", "stored_at", "metrics.value"],

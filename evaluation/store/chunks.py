@@ -1,8 +1,8 @@
 """Profiles, predictions and long metrics, which are kept in chunks beside their evaluation's document.
 
-Chunks are written before the document that lists them, and removed after it. Each upload has ids
-of its own, `EVALUATION/DIGEST-CHANCE/NUMBER`, so removing one copy of an evaluation can never take
-the chunks of a copy that is being stored at the same moment.
+Chunks are written before the document that lists them, and removed after it. Each upload has ids of
+its own, `EVALUATION/DIGEST-RANDOM/NUMBER`, so removing one copy of an evaluation can never take the
+chunks of a copy that is being stored at the same moment.
 """
 
 import hashlib
@@ -20,7 +20,7 @@ BLOB_FIELDS = ("profile", "all_metrics", "predictions")
 
 _CHUNK_BYTES = 2**20
 _ABANDONED = "abandoned"
-# An upload that no document lists yet may be about to get one.
+# Unlisted chunks are kept this long, since their document may be about to be written.
 _GRACE_MILLISECONDS = 24 * 3600 * 1000
 
 
@@ -37,7 +37,7 @@ def listed_in(document: Document) -> list[str]:
 
 
 def digest(ids: list[str]) -> str:
-    """Of the blob that these chunks hold."""
+    """The digest of the blob that these chunks hold, read from their ids."""
     return ids[0].rsplit("/", 2)[1].partition("-")[0]
 
 
@@ -64,7 +64,10 @@ def remove(driver: Driver, ids: list[str], seconds: float | None = None) -> None
 
 
 def abandon(driver: Driver, ids: list[str], seconds: float) -> None:
-    """Gives up chunks that no document will list. An agent may not delete, so it leaves a mark."""
+    """Deletes chunks that no document will list.
+
+    A user who may not delete, such as an agent, marks them for `sweep` instead.
+    """
     try:
         remove(driver, ids, seconds)
     except NotAllowedError:
@@ -78,7 +81,8 @@ def sweep(driver: Driver, just_deleted: Collection[str]) -> None:
     abandoned = {_upload(id) for id in ids if id.endswith(f"/{_ABANDONED}")}
     for start in range(0, len(ids), 1000):
         unlisted = _unlisted(driver, ids[start : start + 1000])
-        # Without a part drawn by chance, an id is of release 0.1.0, which never gave chunks up.
+        # An id without a random part was written by release 0.1.0, which never marked chunks as
+        # abandoned. Those are removed as soon as their evaluation is deleted.
         given_up = [
             id
             for id in unlisted
@@ -95,7 +99,10 @@ def _unlisted(driver: Driver, ids: Iterable[str]) -> set[str]:
 
 
 def _remove_after_grace(driver: Driver, ids: list[str]) -> None:
-    """Both times are the server's, since the clocks of agents can be far off."""
+    """Marks unlisted chunks, and deletes those that were marked more than a day ago.
+
+    Only the server's clock is used, since the clocks of agents can be far off.
+    """
     if not ids:
         return
     these = {"_id": {"$in": ids}}

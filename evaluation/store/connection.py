@@ -1,4 +1,4 @@
-"""One process's link to a database, made when it is first needed and again when it must be."""
+"""One process's connection to a database, opened on first use and reopened when needed."""
 
 import threading
 import time
@@ -21,7 +21,7 @@ class Connection:
         self.target = target
         self.was_reachable = False
         self.machines: dict[str, Machine] = {}
-        """Those known to be stored, by fingerprint."""
+        """The machines that are known to be in the database, by fingerprint."""
         self._open_driver = open_driver
         self._lock = threading.Lock()
         self._driver: Driver | None = None
@@ -36,30 +36,33 @@ class Connection:
                 self._driver = self._open()
             driver = self._driver
         if not self._checked:
-            driver.greet(seconds)
+            driver.detect_topology(seconds)
             schema.check(driver, seconds)
             self._checked = self.was_reachable = True
             self._answered_at = time.monotonic()
         return driver
 
     def answering_driver(self, seconds: float = WAIT) -> Driver:
-        """For work that may rightly take minutes, which must not be how an outage is noticed."""
+        """A driver whose server has answered within the last second, or answers a ping now.
+
+        Use it before work that may take minutes, so that an outage is noticed quickly.
+        """
         try:
             driver = self.driver(seconds)
             if time.monotonic() - self._answered_at > _TRUSTED_SECONDS:
                 driver.admin({"ping": 1}, seconds)
                 self._answered_at = time.monotonic()
         except UnreachableError:
-            self.doubt()
+            self.invalidate()
             raise
         return driver
 
     def ready_for(self, machine: Machine) -> Driver | None:
-        """The driver, if all is well and this machine's evaluations can be inserted as they are."""
+        """The driver, if the database has been checked and already has this machine, else `None`."""
         return self._driver if self._checked and machine.fingerprint in self.machines else None
 
-    def doubt(self) -> None:
-        """After a failure: the server that answers next may not be the one that answered last."""
+    def invalidate(self) -> None:
+        """Forgets what is known about the server, since after a failure another one may answer."""
         self._checked = False
         self.machines = {}
         if self._owner and not self._owner.is_listening():

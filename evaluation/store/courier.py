@@ -1,4 +1,7 @@
-"""When to write to the database and when to the outbox. It starts no thread: callers drive it."""
+"""Decides whether results go to the database or to the outbox.
+
+It starts no thread: the outbox is delivered only during a caller's call.
+"""
 
 import random
 import threading
@@ -30,7 +33,8 @@ class Courier:
         self.failure: DatabaseError | None = None
         """Why the last attempt failed, until one succeeds."""
         self._connection = connection
-        # A mark for the newest write to the outbox, and the mark that the last delivery began at.
+        # Two tokens: one for the latest write to the outbox, and the one that was latest when the
+        # last delivery began. They differ while something may be undelivered.
         self._newest_kept = self._delivered_up_to = object()
         self._delivering = threading.Lock()
         self._pause = _FIRST_PAUSE
@@ -40,7 +44,11 @@ class Courier:
 
     @property
     def is_behind(self) -> bool:
-        """Whether results may wait in the outbox. One thread's success says nothing of another's."""
+        """Whether results may be waiting in the outbox.
+
+        Checking `failure` is not enough, since one thread may succeed while another writes to the
+        outbox.
+        """
         return self._newest_kept is not self._delivered_up_to or self.failure is not None
 
     def send(self, evaluations: Sequence[Evaluation]) -> Receipt:
@@ -65,13 +73,13 @@ class Courier:
         return receipt
 
     def catch_up(self) -> None:
-        """Delivers what waits if the database will have it, and says nothing if not."""
+        """Tries to deliver the outbox, and ignores any database error."""
         with suppress(DatabaseError):
             if self.outbox.files():
                 self.deliver()
 
     def deliver(self, *, suffix: str = WAITING, deadline: float | None = None) -> Receipt:
-        """Empties the outbox, or raises. One evaluation that is at fault is set aside."""
+        """Delivers the whole outbox, or raises. An evaluation that is rejected is set aside."""
         with self._delivering:
             newest_kept = self._newest_kept
             receipt = self._deliver(suffix, deadline)
@@ -80,7 +88,10 @@ class Courier:
             return receipt
 
     def finish(self) -> None:
-        """The last attempt. It is patient only with a server that this process has reached."""
+        """Makes a last attempt to deliver the outbox before closing.
+
+        It waits for the server to come back only if this process has reached it before.
+        """
         patience = CLOSING_WAIT - _SHORT_WAIT if self._connection.was_reachable else 0
         deadline = time.monotonic() + patience
         while self.outbox.files():
@@ -113,7 +124,11 @@ class Courier:
         return receipt
 
     def _retry(self) -> None:
-        """Only the first failure waits long; after it the server gets a short wait now and then."""
+        """Delivers the outbox, or raises at once if it is too soon to try again.
+
+        Only the first failure costs the full timeout. Later attempts use a short one, with growing
+        pauses between them.
+        """
         if isinstance(self.failure, UnreachableError):
             if time.monotonic() < self._retry_at:
                 raise UnreachableError(str(self.failure))
@@ -127,7 +142,7 @@ class Courier:
         try:
             receipt = writing.insert(self._connection, evaluations, seconds)
         except DatabaseError as error:
-            self._connection.doubt()
+            self._connection.invalidate()
             self.failure, self._retry_at = error, time.monotonic() + self._pause
             raise
         self.failure, self._pause = None, _FIRST_PAUSE
@@ -140,7 +155,7 @@ class Courier:
         evaluations: list[Evaluation] = []
         damaged: list[bytes] = []
         waiting = self.outbox.files(suffix)
-        # Agents that share an outbox then share the work, where in order each would do it all.
+        # Shuffled, so that agents that share an outbox split the work instead of repeating it.
         random.Random().shuffle(waiting)
         for path in waiting:
             whole, broken = self.outbox.read(path)

@@ -44,7 +44,7 @@ def newest_first(
 
 
 def older_than(time: object, id: str) -> Document:
-    """What follows a document in the order of `newest_first`."""
+    """A filter for the documents that come after this one in the order of `newest_first`."""
     return {
         "created_at": {"$lte": time},
         "$or": [{"created_at": {"$lt": time}}, {"_id": {"$lt": id}}],

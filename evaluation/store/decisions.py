@@ -20,7 +20,10 @@ _PAIRED = ("params", "tags")
 
 
 def in_force(driver: Driver) -> tuple[Decision, ...]:
-    """A user who may read results and not decisions gets none, so that summaries still work."""
+    """The decisions that are neither undone nor expired.
+
+    A user who may not read decisions gets none, so that summaries still work.
+    """
     try:
         return tuple(find(driver, {"undone_at": None, "expires": {"$not": {"$lt": now()}}}))
     except NotAllowedError:
@@ -28,12 +31,15 @@ def in_force(driver: Driver) -> tuple[Decision, ...]:
 
 
 def find(driver: Driver, query: Document) -> list[Decision]:
-    """The oldest first."""
+    """The decisions that match `query`, oldest first."""
     return list(map(_decision, driver.find(DECISIONS, query, sort=OLDEST_FIRST)))
 
 
 def insert(driver: Driver, decisions: Sequence[Decision]) -> int:
-    """Returns how many were new. One that is undone, here or in the database, ends up undone."""
+    """Stores decisions and returns how many were new.
+
+    A decision ends up undone if either the given copy or the stored one is undone.
+    """
     added = 0
     for decision in decisions:
         if len(decision.levels.packed) > _MOST_BYTES_OF_LEVELS:

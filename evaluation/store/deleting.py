@@ -21,11 +21,15 @@ def require_filter(selection: Selection, verb: str) -> None:
 
 
 def delete(driver: Driver, listed: Sequence[Document]) -> int:
-    """Each document needs only its id and the fields that list its chunks."""
+    """Deletes the listed evaluations with their chunks, and returns how many were deleted.
+
+    Each document needs only its id and the fields that list its chunks.
+    """
     deleted = 0
     for start in range(0, len(listed), _PER_CALL):
         batch = listed[start : start + _PER_CALL]
-        # One that was stored again since has other chunks, and is not the one that was listed.
+        # Match the chunk ids too: an evaluation that was deleted and stored again since the listing
+        # has new chunks, and must be left alone.
         query = {
             field: {"$in": [None, *(each[field][0] for each in batch if field in each)]}
             for field in BLOB_FIELDS

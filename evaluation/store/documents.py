@@ -21,13 +21,14 @@ from machine import Machine
 
 _INLINE_METRIC_BYTES = 2**17
 _LISTED_METRICS = 50
-# The server puts its own time in place of this. It tells apart two documents that had one id.
+# The server replaces this with its own time, which tells apart two documents that were stored under
+# the same id at different times.
 _TIME_OF_STORING = bson.Timestamp(0, 0)
 
 
 class Encoded(NamedTuple):
     bson: RawBSONDocument
-    """As bytes, so that a batch that waits for the server gives the garbage collector no work."""
+    """The document as bytes, so that a waiting batch gives the garbage collector no work."""
     chunks: Sequence[Document]
     machine: Machine
 
@@ -71,7 +72,7 @@ def _size(evaluation: Evaluation) -> int:
 
 
 def _add_chunks(chunks: list[Document], owner: str, blob: bytes) -> list[str]:
-    """Returns their ids."""
+    """Splits `blob` into chunks, appends them to `chunks` and returns their ids."""
     added = split(owner, blob)
     chunks += added
     return [str(chunk["_id"]) for chunk in added]
@@ -91,5 +92,5 @@ def key_range(folded_model_name: str) -> Document:
 
 
 def long_metrics(blob: bytes) -> list[Document]:
-    """What the chunks of `all_metrics` hold."""
+    """Decodes the metrics in the blob that the chunks of `all_metrics` hold."""
     return list(bson.decode(zlib.decompress(blob))["metrics"])

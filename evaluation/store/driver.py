@@ -1,4 +1,7 @@
-"""The only code that calls a MongoDB client. Every call is bounded in time, and its errors named."""
+"""The only code that calls a MongoDB client.
+
+Every call has a time limit, and PyMongo's errors are translated into this package's.
+"""
 
 import time
 from collections.abc import Callable, Iterator
@@ -41,7 +44,7 @@ _DOCUMENTS_PER_BATCH = 500
 
 
 class NotAllowedError(RefusedError):
-    """The user lacks a right, which an optional step may go on without."""
+    """The user lacks a permission. Optional steps catch this and carry on."""
 
 
 class Driver:
@@ -50,7 +53,7 @@ class Driver:
         self.topology = SINGLE_SERVER
         self.collections: dict[str, Any] = {}
 
-    def greet(self, seconds: float) -> None:
+    def detect_topology(self, seconds: float) -> None:
         """Learns what kind of deployment this is, and so what makes a write durable in it."""
         hello = self.admin({"hello": 1}, seconds)
         if "setName" in hello:
@@ -72,13 +75,16 @@ class Driver:
         return cls(new_client(pymongo.MongoClient, uri), target)
 
     def call(self, operation: Callable[[], Any], seconds: float | None = None) -> Any:
-        """Without `seconds`, the call lasts until the client's monitor gives the server up."""
+        """Runs one operation, with a time limit of `seconds`.
+
+        Without a limit, it waits until the client's monitor decides that the server is down.
+        """
         try:
             return self._run(operation, seconds)
         except errors.BulkWriteError:
             raise  # It tells what became of each document.
         except errors.PyMongoError as error:
-            raise self._named(error) from None
+            raise self._translated_error(error) from None
 
     def _run(self, operation: Callable[[], Any], seconds: float | None) -> Any:
         # The client's other timeouts let a hung server hold a call for 15 to 25 s.
@@ -87,10 +93,13 @@ class Driver:
 
     def read(self, operation: Callable[[], Any]) -> Any:
         """Like `call`, and tried again after an interruption."""
-        return _patiently(partial(self.call, operation))
+        return _with_retries(partial(self.call, operation))
 
     def batches(self, open_cursor: Callable[[], Any]) -> Iterator[list[Document]]:
-        """After an interruption `open_cursor` is called again, and must go on from the last batch."""
+        """Yields a cursor's documents in batches.
+
+        After an interruption `open_cursor` is called again, and must resume after the last batch.
+        """
         cursor = None
 
         def fetch() -> list[Document]:
@@ -104,7 +113,7 @@ class Driver:
                 raise
 
         try:
-            while batch := _patiently(fetch):
+            while batch := _with_retries(fetch):
                 yield batch
         finally:
             self._release(cursor)
@@ -132,7 +141,7 @@ class Driver:
         def fetch() -> list[Document]:
             return list(self.call(partial(self.call(open_cursor, seconds).to_list, None), seconds))
 
-        return fetch() if seconds else _patiently(fetch)
+        return fetch() if seconds else _with_retries(fetch)
 
     def delete(self, collection: str, query: Document, seconds: float | None = None) -> int:
         delete = partial(self.collections[collection].delete_many, query)
@@ -146,13 +155,13 @@ class Driver:
             with suppress(DatabaseError):
                 self.call(self.client.close, 0.5)
 
-    def _named(self, error: errors.PyMongoError) -> DatabaseError:
+    def _translated_error(self, error: errors.PyMongoError) -> DatabaseError:
         code = getattr(error, "code", None)
         details = getattr(error, "details", None)
         cause = details.get("errmsg") if isinstance(details, dict) else None
         cause = cause or str(error).split(" (configured timeouts")[0].split(", Timeout: ")[0]
-        is_passing = code in TRANSIENT_CODES or code in _LOST_CURSOR_CODES
-        answered = isinstance(error, errors.OperationFailure) and not is_passing
+        is_transient = code in TRANSIENT_CODES or code in _LOST_CURSOR_CODES
+        answered = isinstance(error, errors.OperationFailure) and not is_transient
         if error.timeout or not answered:
             return UnreachableError(f"Cannot reach {self.target}: {cause.rstrip('.')}.")
         if code == _AUTHENTICATION_FAILED:
@@ -167,7 +176,7 @@ class Driver:
         return RefusedError(f"Refused by {self.target}: {cause}")
 
 
-def _patiently(read: Callable[[], T]) -> T:
+def _with_retries(read: Callable[[], T]) -> T:
     deadline = time.monotonic() + RESUME_WAIT
     while True:
         try:

@@ -8,6 +8,9 @@ from evaluation.store.results import Results
 
 
 def portable_lines(results: Results, damage: list[str] | None = None) -> Iterator[bytes]:
-    """Given a list for what is damaged, it saves what it can."""
+    """Yields a line for each evaluation.
+
+    If `damage` is given, damaged evaluations are salvaged where possible and reported in that list.
+    """
     reader = Reader(results._connect, fetches=FETCHABLE, damage=damage)
     yield from reader.read(results._documents(*results._query()), document_to_line)

@@ -1,4 +1,4 @@
-"""What to make of an evaluation whose id is stored already."""
+"""Handling an evaluation whose id is already stored."""
 
 import zlib
 from collections.abc import Sequence
@@ -18,8 +18,8 @@ from evaluation.store.queries import machines_of
 from machine import Machine
 
 _FIELD_NAMES = {"key": "model or framework", "all_metrics": "metrics"}
-# Each import of a file makes up a time anew, and blobs are compared by what their chunks hold.
-# What is known about a commit depends on the checkout in which the file was read. The work of
+# A file without times gets new ones at each import, and blobs are compared by what their chunks
+# hold. What is known about a commit depends on the checkout in which the file was read. The work of
 # a step follows from the profile, and release 0.1.0 did not store it.
 _NOT_COMPARED = frozenset(
     {"created_at", "stored_at", "edition", "edited", "step_work", *BLOB_FIELDS, *ABOUT_COMMIT}
@@ -29,13 +29,18 @@ Compared = tuple[Document, Document, str | None]
 """The stored document, the one that is offered, and the first field in which they differ."""
 
 
-def settle(driver: Driver, duplicates: dict[int, Encoded], seconds: float) -> dict[int, str]:
-    """Why each one that is not the stored result is refused. Their uploads are given up."""
+def resolve_duplicates(
+    driver: Driver, duplicates: dict[int, Encoded], seconds: float
+) -> dict[int, str]:
+    """Returns, by position, why each duplicate that differs from the stored result is refused.
+
+    The chunks uploaded for duplicates are abandoned, unless they repair a damaged stored copy.
+    """
     if not duplicates:
         return {}
     known: dict[int, Compared] = {}
     with suppress(NotAllowedError):  # An agent's role cannot read.
-        known = beside_stored(driver, duplicates, seconds)
+        known = compare_with_stored(driver, duplicates, seconds)
     refusals, unlisted = {}, []
     for position, each in duplicates.items():
         kept, offered, field = known.get(position) or (None, each.decoded(), None)
@@ -52,10 +57,10 @@ def settle(driver: Driver, duplicates: dict[int, Encoded], seconds: float) -> di
     return refusals
 
 
-def beside_stored(
+def compare_with_stored(
     driver: Driver, encoded: dict[int, Encoded], seconds: float | None
 ) -> dict[int, Compared]:
-    """Those whose ids are stored."""
+    """Compares each evaluation whose id is already stored with the stored copy, by position."""
     offers = {position: each.decoded() for position, each in encoded.items()}
     ids = [offered["_id"] for offered in offers.values()]
     stored = {each["_id"]: each for each in driver.find_by_id(EVALUATIONS, ids, seconds=seconds)}
@@ -75,7 +80,7 @@ def beside_stored(
 
 
 def _differing_field(kept: Document, offered: Document, machines: dict[str, Machine]) -> str | None:
-    """A label that was edited in either copy may differ."""
+    """The first field in which two copies differ, ignoring labels that were edited in either."""
     if edited := {*kept.get("edited", ()), *offered.get("edited", ())}:
         pair = [machines.get(each["machine"]) for each in (kept, offered)]
         if None in pair:
@@ -124,7 +129,7 @@ def _same_blob(
 
 
 def _repair(driver: Driver, kept: Document, offered: Document, seconds: float) -> bool:
-    """Gives a stored evaluation that has damaged chunks the new upload, and returns whether it did."""
+    """Replaces a stored evaluation's damaged chunks with the new upload. Returns whether it did."""
     fields = [field for field in BLOB_FIELDS if field in kept]
     if all(chunks.are_intact(driver, kept[field]) for field in fields):
         return False

@@ -43,11 +43,12 @@ def fields_to_read(edit: Edit) -> list[str]:
 
 
 def apply(connection: Connection, edit: Edit, listed: Sequence[Document]) -> int:
-    """Returns how many of them are still stored, and so now have the new labels."""
+    """Edits the listed evaluations. Returns how many are still stored, and so have the new labels."""
     driver = connection.answering_driver()
     pending = list({each["_id"]: each for each in listed}.values())
     count = len(pending)
-    # All are worked out before any is written, so a value that one cannot take changes none.
+    # Every change is computed before any is written, so that if the edit is invalid for one
+    # evaluation, none is changed.
     while changes := list(_changes(driver, edit, pending)):
         schema.prepare_for_updates(driver)
         if "machine" in _fields_written(edit):
@@ -93,7 +94,10 @@ def _changes(driver: Driver, edit: Edit, documents: list[Document]) -> Iterator[
 
 
 def _update(edit: Edit, old: Document, machine: Machine) -> tuple[Document | None, Machine]:
-    """`None` if the labels are right already. Also the machine that the evaluation then has."""
+    """The update for a document, and the machine that the evaluation has afterwards.
+
+    The update is `None` if the labels are already right.
+    """
     edited = edit.applied(from_document(old | {"metrics": []}, machine, None))
     new = to_document(edited)
     before, after = by_label(old, machine), by_label(new, edited.machine)
@@ -123,13 +127,16 @@ def _batches(changes: list[_Change]) -> Iterator[list[_Change]]:
 
 
 def _write(driver: Driver, changes: list[_Change]) -> bool:
-    """Returns whether every document was still as it had been read."""
+    """Writes the updates, and returns whether all applied.
+
+    One does not apply if its document changed after it was read.
+    """
     updates = [UpdateMany(_unchanged(each.documents), each.update) for each in changes]
     write = partial(driver.collections[EVALUATIONS].bulk_write, updates, ordered=False)
     try:
         matched: int = driver.call(write).matched_count
     except BulkWriteError as error:
-        _, faults = writing.sort_out(driver, error)
+        _, faults = writing.duplicates_and_faults(driver, error)
         raise RefusedError(
             f"Refused by {driver.target}: {min(faults.values())}. Some may have been edited."
         ) from None
@@ -137,7 +144,10 @@ def _write(driver: Driver, changes: list[_Change]) -> bool:
 
 
 def _unchanged(documents: list[Document]) -> Document:
-    """One that was deleted and stored again has another `stored_at`, and was not listed."""
+    """A filter that matches these documents only if they have not changed since they were read.
+
+    One that was deleted and stored again has a different `stored_at`.
+    """
     return {
         "_id": {"$in": [each["_id"] for each in documents]},
         "stored_at": {"$in": [each.get("stored_at") for each in documents]},

@@ -29,7 +29,7 @@ def frame_of(
     query: Query,
     labels: Collection[str] | None,
 ) -> Frame:
-    """Given `labels`, it has only those, and no metrics."""
+    """The selected evaluations as a frame. Given `labels`, it may lack other labels and metrics."""
 
     def read(query: Query, *narrowing: Any) -> Iterator[list[Document]]:
         return map(reader.with_all_metrics, newest_first(driver, query, *narrowing))
@@ -48,7 +48,11 @@ def frame_of(
 def _cache_worth_using(
     driver: Driver, query: Query, limit: int | None, may_fill: bool
 ) -> cache.Cache | None:
-    """Filling it may read up to twice as much as the answer alone needs."""
+    """The cache, or `None` if reading from the server would be quicker.
+
+    An incomplete cache is filled only if that reads at most twice as much as the query itself, or
+    if it lacks at most a tenth of the database.
+    """
 
     def finds(count: float) -> bool:
         last = {"projection": ["_id"], "skip": int(count) - 1, "limit": 1}
@@ -67,7 +71,7 @@ def _cache_worth_using(
 
 
 def parts_of(batches: Iterator[list[Document]]) -> Iterator[Part]:
-    """All but the last are packed, so that many take little memory."""
+    """Groups documents into frame parts. All but the last are packed, to save memory."""
     is_full = True
 
     def one_segment() -> Iterable[list[Document]]:

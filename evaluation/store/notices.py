@@ -1,4 +1,7 @@
-"""What each webhook has been told, and whose turn it is to post. A webhook is known by a hash."""
+"""Records what was posted to each webhook, and lets one caller post at a time.
+
+Webhooks are identified by a hash.
+"""
 
 import time
 import uuid
@@ -15,7 +18,7 @@ from evaluation.store import writing
 from evaluation.store.driver import LONG_WORK, NOTICES, WAIT, Driver
 
 TURN_SECONDS = 60.0
-"""A caller that was killed in its turn holds up the others for this long. A post takes less."""
+"""How long a turn lasts if its holder is killed. A post takes less time than this."""
 _PER_DOCUMENT = 10_000
 
 
@@ -48,7 +51,8 @@ def remember(driver: Driver, webhook: str, notices: Sequence[Notice]) -> None:
 def turn(driver: Driver, webhook: str) -> Iterator[None]:
     """Waits until no other caller is posting to this webhook. Only the server's clock counts.
 
-    Taking it also shows that this user may write, before anything is posted that must be remembered.
+    Taking the turn also proves that this user may write, so nothing is posted that could not then
+    be recorded.
     """
     holder, update = uuid.uuid4().hex, driver.collections[NOTICES].update_one
     writing.insert_new(driver, NOTICES, [{"_id": webhook}], LONG_WORK)

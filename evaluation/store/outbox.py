@@ -43,11 +43,11 @@ class Outbox:
         self.put_lines(list(map(portable.to_line, evaluations)), suffix)
 
     def put_lines(self, lines: list[bytes], suffix: str) -> None:
-        """Returns once they would survive a power cut."""
+        """Writes the lines to a new file, and returns once it would survive a power cut."""
         _write_durably(self.new_file(f"-{len(lines)}{suffix}"), b"".join(lines))
 
     def files(self, suffix: str = WAITING) -> list[Path]:
-        """Oldest first."""
+        """The files with this suffix, oldest first, after adopting any that killed processes held."""
         for path in self.folder.glob(f"*{_HELD}"):
             _adopt(path)
         return sorted(self.folder.glob(f"*{suffix}"))
@@ -91,7 +91,7 @@ class HeldCopy:
         self._held: tuple[Path, BinaryIO] | None = None
 
     def add(self, evaluation: Evaluation) -> bool:
-        """Returns whether it could be written."""
+        """Appends an evaluation to the copy, and returns whether the write succeeded."""
         try:
             if self._held is None:
                 path = self._outbox.new_file(_HELD)
@@ -111,7 +111,7 @@ class HeldCopy:
             file.close()
 
     def release(self) -> None:
-        """Leaves what it holds to the outbox."""
+        """Unlocks the file without deleting it, so that its evaluations join the outbox."""
         if self._held:
             self._held[1].close()
             self._held = None

@@ -1,4 +1,4 @@
-"""A `Selection` as a MongoDB query. What users type only ever stands where a value does."""
+"""A `Selection` as a MongoDB query. User input is used only as values, never as operators."""
 
 from collections.abc import Iterable, Set
 from typing import NamedTuple
@@ -17,11 +17,15 @@ _MOST_KEY_CHARACTERS = 2_000_000
 class Query(NamedTuple):
     filter: Document
     keys: Set[str] | None = None
-    """The stored keys that are meant, where they are too many to send in the filter."""
+    """The keys to filter by on the client, if they are too many to send in the filter."""
 
 
 def query_for(driver: Driver, selection: Selection) -> Query:
-    """Patterns are resolved first, to lists: a regular expression would scan every document."""
+    """Builds the query for a selection.
+
+    Patterns are first resolved to lists of keys and machines, since a regular expression would scan
+    every document.
+    """
     query = {
         "_id" if name == "id" else name: value
         for name in EXACT
@@ -56,7 +60,11 @@ def starting_with(prefix: str) -> Document:
 
 
 def stored_keys(driver: Driver, folded_model_names: set[str] | None = None) -> list[Key]:
-    """Skips through the key index, so the time depends on the keys and not on the evaluations."""
+    """The distinct stored keys, or only those of the given models.
+
+    It skips through the key index, so its time depends on the number of keys and not of
+    evaluations.
+    """
     each_key: Document = {"$group": {"_id": "$key"}}
     # MongoDB skips only within one range: given several in an $or, it reads every entry in them.
     ranges = [[{"$match": {"key": key_range(name)}}, each_key] for name in folded_model_names or ()]

@@ -1,4 +1,4 @@
-"""From stored documents to evaluations, while others delete, and despite damage."""
+"""Turning stored documents into evaluations, allowing for concurrent deletes and damaged data."""
 
 import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -19,7 +19,7 @@ from machine import Machine
 
 T = TypeVar("T")
 Build = Callable[[Document, Machine, Profile | None, Predictions | None], T]
-"""Makes something of a document that has all its metrics, and of the parts kept beside it."""
+"""Builds a result from a document with all its metrics, its machine, profile and predictions."""
 
 FETCHABLE = ("profile", "predictions")
 """The parts that can be fetched later than their evaluation."""
@@ -37,7 +37,10 @@ _SIGNS_OF_DAMAGE = (
 
 
 class Reader:
-    """Without a list for `damage`, a damaged evaluation is an error.
+    """Decodes stored documents, with the machines and chunks that they refer to.
+
+    A damaged evaluation raises an error, unless `damage` is a list: then it is salvaged where
+    possible and reported there.
 
     A profile and predictions are fetched when they are first read, unless `fetches` names them.
     """
@@ -66,13 +69,13 @@ class Reader:
             yield from filter(None, map(partial(self._read_one, build), batch))
 
     def with_all_metrics(self, batch: list[Document]) -> list[Document]:
-        """For a frame. Metrics that are kept in chunks are put back into their documents."""
+        """The documents with any metrics that are kept in chunks put back in, as a frame needs."""
         if any("all_metrics" in each or each["format"] > FORMAT for each in batch):
             return list(self.read([batch], lambda document, *parts: document))
         return batch
 
     def _read_one(self, build: Build[T], document: Document) -> T | None:
-        """`None` for one that was deleted as it was read."""
+        """Decodes one document. Returns `None` if it was deleted meanwhile, or cannot be salvaged."""
         try:
             return self._decoded(document, build)
         except _SIGNS_OF_DAMAGE as error:
@@ -132,7 +135,7 @@ class Reader:
             return False
 
     def machines_named(self, fingerprints: set[str]) -> dict[str, Machine]:
-        """Has those of them that are stored."""
+        """Machines by fingerprint, including all the requested ones that are stored."""
         if fingerprints - self._machines.keys():
             connection = self._connect()
             known = connection.machines
@@ -151,7 +154,7 @@ _PARTS = {"profile": "profile", "predictions": "predictions", "long samples": "a
 
 
 def _without_samples(metric: Document) -> Document:
-    """The document of long metrics keeps each one's median, which then stands in for it."""
+    """A metric whose samples are lost, with the median kept in its document as a reported figure."""
     known = metric.get("reported") or {"median": metric["value"], "count": metric.get("count", 1)}
     return metric | {"samples": b"", "reported": known}
 

@@ -22,14 +22,14 @@ def identity_in(document: Document) -> tuple[str, str, str | None]:
 
 
 def in_runs(driver: Driver, run_ids: Collection[str]) -> list[Document]:
-    """In the order in which they were stored."""
+    """The documents of these runs, in the order in which they were stored."""
     query = {"run_id": {"$in": list(run_ids)}}
     found = driver.find(EVALUATIONS, query, projection=_FIELDS, show_record_id=True)
     return sorted(found, key=lambda document: document["$recordId"])
 
 
 def with_keys(driver: Driver, keys: Collection[str]) -> list[Document]:
-    """A bounded number, in the order in which they were stored."""
+    """A limited number of documents with these keys and a run id, in the order of storing."""
     query = {"key": {"$in": list(keys)}, "run_id": {"$exists": True}}
     found = driver.find(
         EVALUATIONS, query, projection=_FIELDS, show_record_id=True, limit=_MOST_OF_A_FILE
@@ -38,7 +38,10 @@ def with_keys(driver: Driver, keys: Collection[str]) -> list[Document]:
 
 
 def first_like(driver: Driver, evaluations: Sequence[Evaluation]) -> list[Document]:
-    """Where an earlier import of these would be: at their times, or among the oldest with their keys."""
+    """Documents that may come from an earlier import of these evaluations.
+
+    They have the same keys, and either have the same times or are among the oldest.
+    """
     keys = {"key": {"$in": list({key_text(each.framework, each.model) for each in evaluations})}}
     times = {"created_at": {"$in": [each.created_at for each in evaluations]}}
     return [
@@ -52,7 +55,7 @@ def with_ids(driver: Driver, ids: list[str]) -> list[Document]:
 
 
 def of_first_release(driver: Driver, keys: Collection[str]) -> list[Document]:
-    """A bounded number of what 0.1.0 stored: the oldest of all, and the oldest with these keys."""
+    """A limited sample of what release 0.1.0 stored: the oldest, and the oldest with these keys."""
     first = driver.find(EVALUATIONS, {}, projection=_FIELDS, limit=1)
     if not first or "stored_at" in first[0]:
         return []
@@ -70,6 +73,6 @@ def compared(driver: Driver, evaluations: Sequence[Evaluation]) -> dict[str, boo
     same = {}
     for start in range(0, len(evaluations), _PER_CALL):
         offers = dict(enumerate(map(encode, evaluations[start : start + _PER_CALL])))
-        for at, (_, _, difference) in duplicates.beside_stored(driver, offers, None).items():
+        for at, (_, _, difference) in duplicates.compare_with_stored(driver, offers, None).items():
             same[evaluations[start + at].id] = difference is None
     return same

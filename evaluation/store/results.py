@@ -40,12 +40,16 @@ class Results:
     def whole(
         self, damage: list[str] | None = None, fetches: Collection[str] = FETCHABLE
     ) -> Iterator[Evaluation]:
-        """With profiles and predictions fetched. Given a list for damage, it saves what it can."""
+        """Yields evaluations with their profiles and predictions already fetched.
+
+        If `damage` is given, damaged evaluations are salvaged where possible and reported in that
+        list.
+        """
         reader = Reader(self._connect, fetches=fetches, damage=damage)
         yield from reader.evaluations(self._documents(*self._query()))
 
     def frame(self, labels: Collection[str] | None = None) -> "Frame":
-        """What analysis reads. Given `labels`, it may have only those."""
+        """The results as a frame for analysis. Given `labels`, it may have only those columns."""
         from evaluation.store.framing import frame_of
 
         driver, query = self._query()
@@ -59,7 +63,10 @@ class Results:
         return frame
 
     def with_profiles(self, others: Counter[str]) -> Iterator[Evaluation]:
-        """Those that ran and have a profile. The others are counted by their status."""
+        """Yields the successful evaluations that have a profile.
+
+        The rest are counted in `others`, by status.
+        """
         driver, query = self._query()
         reader = Reader(self._connect, fetches=("profile",))
         for batch in self._documents(driver, query, ("status", "profile")):
@@ -70,7 +77,7 @@ class Results:
             yield from reader.evaluations([driver.find_by_id(EVALUATIONS, ids, sort=NEWEST_FIRST)])
 
     def measured_machines(self) -> list[Machine]:
-        """All in the database that carry a measured roof, whatever the selection."""
+        """All stored machines that have a measured roofline, whatever the selection."""
         return measured_machines(self._connect().answering_driver())
 
     def to_polars(self) -> "pl.DataFrame":
@@ -96,23 +103,29 @@ class Results:
         return any(newest_first(*self._query(), fields=(), limit=1))
 
     def keys(self) -> dict[Key, int]:
-        """How many evaluations each has, in key order."""
+        """The number of evaluations for each key, in key order."""
         stored = self._key_counts(*self._query())
         counts = {decode_key(text): count for text, count in stored.items()}
         return {key: counts[key] for key in sorted(counts, key=Key.order)}
 
     def listed(self) -> list[Document]:
-        """Those that match now, as `delete` takes them. Each has its `key`."""
+        """The documents that match now, with their keys and the fields that `delete` needs."""
         return [each for batch in self._documents(*self._query(), BLOB_FIELDS) for each in batch]
 
     def delete(self, listed: Sequence[Document] | None = None) -> int:
-        """Given what `listed` returned, it leaves alone whatever has been recorded since."""
+        """Deletes the matching evaluations, and returns how many.
+
+        Given the result of `listed`, it deletes only those, and nothing recorded since.
+        """
         deleting.require_filter(self.selection, "delete")
         listed = self.listed() if listed is None else listed
         return deleting.delete(self._connect().answering_driver(), listed)
 
     def edit(self, edit: Edit, confirm: Callable[[list[Document]], object] | None = None) -> int:
-        """`confirm` is shown those that match now, and may raise. No others are changed."""
+        """Edits the evaluations that match now, and returns how many.
+
+        `confirm` is first called with their documents, and may raise to cancel the edit.
+        """
         deleting.require_filter(self.selection, "edit")
         batches = self._documents(*self._query(), editing.fields_to_read(edit))
         listed = [each for batch in batches for each in batch]

@@ -22,7 +22,7 @@ NEWEST_FIRST = [("created_at", -1), ("_id", -1)]
 OLDEST_FIRST = [("created_at", 1), ("_id", 1)]
 TIME_INDEX = "time"
 EDITS_INDEX = "edits"
-"""Lists the evaluations that were updated. Until one is, a database does without it."""
+"""The index of updated evaluations. It is created just before the first update."""
 
 _VERSION = {"_id": "version"}
 # Ascending, so that new entries fill the last page. MongoDB reads an index either way.
@@ -79,7 +79,7 @@ def prepare_for_updates(driver: Driver) -> None:
 
 
 def shard(driver: Driver) -> None:
-    """By hashed id: under any other key two shards could each store the same evaluation."""
+    """Shards by hashed id. With any other key, two shards could each store the same evaluation."""
     if driver.topology != SHARDED_CLUSTER:
         raise InputError(f"Cannot shard {driver.target}: the URI must name a cluster's mongos.")
     key = {"_id": "hashed"}

@@ -40,7 +40,7 @@ class Store:
         self._sessions: dict[int, tuple[Connection, Courier]] = {}
 
     def open(self) -> Self:
-        """Starts the local server now, and not amid a measurement. Delivers what waits."""
+        """Delivers the outbox, and starts the local server now so that it disturbs no measurement."""
         if self.target.is_local:
             with suppress(DatabaseError):
                 self.connection().driver()
@@ -51,7 +51,7 @@ class Store:
         """Returns the id once the evaluation is in the database or, failing that, in the outbox."""
         if not isinstance(evaluation, Evaluation):
             raise not_an_evaluation(evaluation)
-        self._complain(self.courier().send([evaluation]))
+        self._raise_if_rejected(self.courier().send([evaluation]))
         return evaluation.id
 
     def record_many(
@@ -77,7 +77,7 @@ class Store:
             receipt.add(sent)
         if errors:
             raise errors[0]
-        return self._complain(receipt)
+        return self._raise_if_rejected(receipt)
 
     def restore(self, evaluations: Iterable[Evaluation]) -> Receipt:
         """Like `record_many` without the outbox, for evaluations that are safe elsewhere."""
@@ -93,7 +93,7 @@ class Store:
         """Delivers what waits in the outbox and returns how many, or raises why it cannot."""
         receipt = self.courier().deliver(suffix=SET_ASIDE)
         receipt.add(self.courier().deliver())
-        self._complain(receipt)
+        self._raise_if_rejected(receipt)
         return receipt.added + receipt.already_stored
 
     def waiting(self) -> int:
@@ -134,7 +134,7 @@ class Store:
         return self._find_strictly(key, filters).edit(Edit.of(set, unset))
 
     def decisions(self) -> list[Decision]:
-        """What was accepted and muted, newest first, with those that expired or were undone."""
+        """All accept and mute decisions, newest first, including expired and undone ones."""
         return decisions.find(self.connection().answering_driver(), {})[::-1]
 
     def close(self) -> None:
@@ -163,7 +163,7 @@ class Store:
         return f"<Store of {self.target}>"
 
     def _find_strictly(self, key: str | None, filters: dict[str, Any]) -> Results:
-        """Refuses a filter that is `None`, which here would change more than was meant."""
+        """Like `find`, but refuses a `None` filter, which would delete or edit more than was meant."""
         return self.find(key, **{name: "" if it is None else it for name, it in filters.items()})
 
     def _session(self) -> tuple[Connection, Courier]:
@@ -174,7 +174,7 @@ class Store:
         return self._sessions[pid]
 
     def _caught_up(self) -> Connection:
-        """For reading, which should find what this store has recorded."""
+        """The connection, after delivering the outbox, so that reads find what was recorded."""
         connection, courier = self._session()
         if courier.is_behind:
             connection.answering_driver()
@@ -182,7 +182,7 @@ class Store:
                 courier.deliver()
         return connection
 
-    def _complain(self, receipt: Receipt) -> Receipt:
+    def _raise_if_rejected(self, receipt: Receipt) -> Receipt:
         if receipt.rejected:
             first = receipt.rejected[0]
             raise RefusedError(

@@ -60,7 +60,10 @@ class Target:
 
     @property
     def identity(self) -> str:
-        """Names its outbox. It outlasts a change of password, and of options that pick no server."""
+        """A hash that identifies the database, and names its outbox and cache folders.
+
+        It does not depend on the password, or on options that do not affect which server is used.
+        """
         # Nodes share a home folder, and "localhost" is another server on each of them.
         on_this_host = any(
             host.startswith(("localhost", "127.", "::1", "/")) for host in self.hosts

@@ -1,4 +1,4 @@
-"""Inserting evaluations so that doing it twice stores them once, and no reader meets half of one."""
+"""Inserting evaluations so that a repeat stores nothing twice and no reader sees a partial one."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -12,7 +12,7 @@ from evaluation.store import chunks
 from evaluation.store.connection import Connection
 from evaluation.store.documents import Encoded, encode, encode_machine
 from evaluation.store.driver import CHUNKS, EVALUATIONS, MACHINES, TRANSIENT_CODES, Driver
-from evaluation.store.duplicates import settle
+from evaluation.store.duplicates import resolve_duplicates
 from machine import Machine
 
 _DUPLICATE = 11000
@@ -23,12 +23,12 @@ _BYTES_PER_CALL = 2**21
 
 
 class Rejection(NamedTuple):
-    """An evaluation that is itself at fault."""
+    """An evaluation that was refused for a fault of its own, not of the database."""
 
     id: str
     reason: str
     position: int
-    """In the batch that it was inserted with."""
+    """Its index in the batch that it was inserted with."""
 
 
 @attrs.define
@@ -38,7 +38,7 @@ class Receipt:
     added: int = 0
     already_stored: int = 0
     waiting: int = 0
-    """In the outbox."""
+    """How many went to the outbox."""
     rejected: list[Rejection] = attrs.field(factory=list, repr=False)
 
     def add(self, other: "Receipt") -> None:
@@ -49,20 +49,20 @@ class Receipt:
 
 
 def insert(connection: Connection, evaluations: Sequence[Evaluation], seconds: float) -> Receipt:
-    """Each call to the server may take `seconds`."""
+    """Inserts evaluations, allowing `seconds` for each call to the server."""
     return insert_encoded(connection, map(encode, evaluations), seconds)
 
 
 def insert_encoded(connection: Connection, batch: Iterable[Encoded], seconds: float) -> Receipt:
     driver = connection.driver(seconds)
     receipt, start = Receipt(), 0
-    for part in _calls(batch):
+    for part in _split_by_size(batch):
         insert_machines(connection, (each.machine for each in part), seconds)
         for chunk in [chunk for each in part for chunk in each.chunks]:
             insert_new(driver, CHUNKS, [chunk], seconds)
         duplicates, faults = _insert(driver, EVALUATIONS, [each.bson for each in part], seconds)
         receipt.added += len(part) - len(duplicates) - len(faults)
-        clashes = settle(driver, {index: part[index] for index in duplicates}, seconds)
+        clashes = resolve_duplicates(driver, {index: part[index] for index in duplicates}, seconds)
         chunks.abandon(driver, [c["_id"] for index in faults for c in part[index].chunks], seconds)
         receipt.already_stored += len(duplicates) - len(clashes)
         for index, reason in (faults | clashes).items():
@@ -79,7 +79,7 @@ def insert_machines(connection: Connection, machines: Iterable[Machine], seconds
         connection.machines.update(new)
 
 
-def _calls(batch: Iterable[Encoded]) -> Iterator[list[Encoded]]:
+def _split_by_size(batch: Iterable[Encoded]) -> Iterator[list[Encoded]]:
     part, size = [], 0
     for each in batch:
         part.append(each)
@@ -94,7 +94,7 @@ def _calls(batch: Iterable[Encoded]) -> Iterator[list[Encoded]]:
 def insert_new(
     driver: Driver, collection: str, documents: Sequence[Mapping[str, Any]], seconds: float
 ) -> int:
-    """Returns how many were not there yet."""
+    """Inserts the documents whose ids are not stored yet, and returns how many those were."""
     duplicates, faults = _insert(driver, collection, documents, seconds)
     if faults:
         raise RefusedError(f"Refused by {driver.target}: {min(faults.values())}")
@@ -104,18 +104,23 @@ def insert_new(
 def _insert(
     driver: Driver, collection: str, documents: Sequence[Mapping[str, Any]], seconds: float
 ) -> tuple[list[int], dict[int, str]]:
-    """The positions of the documents that were there already, and of those at fault."""
+    """Inserts documents. Returns the positions of duplicates, and the errors of rejected ones."""
     # Never insert_one: on a duplicate it hides that no majority has the document yet.
     insert_many = driver.collections[collection].insert_many
     try:
         driver.call(lambda: insert_many(documents, ordered=False), seconds)
     except BulkWriteError as error:
-        return sort_out(driver, error)
+        return duplicates_and_faults(driver, error)
     return [], {}
 
 
-def sort_out(driver: Driver, error: BulkWriteError) -> tuple[list[int], dict[int, str]]:
-    """The duplicates and the faults of single documents. Any other failure is raised."""
+def duplicates_and_faults(
+    driver: Driver, error: BulkWriteError
+) -> tuple[list[int], dict[int, str]]:
+    """Splits a bulk write error into the positions of duplicates and the errors of rejected documents.
+
+    Any other kind of failure is raised.
+    """
     if unconfirmed := error.details.get("writeConcernErrors"):
         cause = unconfirmed[0]["errmsg"]
         raise UnreachableError(f"No majority of {driver.target} confirmed the write: {cause}.")

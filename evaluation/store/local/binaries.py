@@ -48,7 +48,7 @@ def mongod() -> Path:
 
 
 def _is_installed(prefix: Path) -> bool:
-    """The marker says that an installation finished, but a cache cleaner may have come since."""
+    """Checks for the program as well as the marker, since a cache cleaner may have removed it."""
     return (prefix / "installed").exists() and os.access(prefix / "bin" / "mongod", os.X_OK)
 
 

@@ -22,13 +22,13 @@ import msgspec
 
 from evaluation.store.local import binaries, unavailable
 
-_PATIENCE = 120.0
+_TIMEOUT_SECONDS = 120.0
 _HEARTBEAT_VALID = 30.0
 
 
 @attrs.frozen
 class Owner:
-    """Who serves the data, as the supervisor wrote it down."""
+    """The `mongod` process that serves the data, as the supervisor recorded it."""
 
     host: str
     pid: int
@@ -74,7 +74,7 @@ class LocalServer:
         if not (owner := self.running()):
             return False
         os.kill(owner.pid, signal.SIGTERM)
-        for _ in self._patiently("stop"):
+        for _ in self._poll("stop"):
             with self._lock() as lock:
                 if lock is not None or self._owner() not in (None, owner):
                     break
@@ -85,7 +85,7 @@ class LocalServer:
         mongod = binaries.mongod()
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         launched = False
-        for _ in self._patiently("start"):
+        for _ in self._poll("start"):
             if owner := self.running():
                 return owner
             self._refuse_another_host()
@@ -111,16 +111,16 @@ class LocalServer:
                 start_new_session=True,
             )
 
-    def _patiently(self, verb: str) -> Iterator[None]:
-        deadline = time.monotonic() + _PATIENCE
+    def _poll(self, verb: str) -> Iterator[None]:
+        deadline = time.monotonic() + _TIMEOUT_SECONDS
         while time.monotonic() < deadline:
             yield
             time.sleep(0.02)
-        raise unavailable(f"mongod did not {verb} in {_PATIENCE:.0f} s (see {self.log})")
+        raise unavailable(f"mongod did not {verb} in {_TIMEOUT_SECONDS:.0f} s (see {self.log})")
 
     @contextmanager
     def _lock(self) -> Iterator[int | None]:
-        """The locked descriptor, or `None` if a server has it."""
+        """Takes the lock and yields its descriptor, or `None` if a server holds the lock."""
         with (self.folder / "lock").open("a") as file:
             try:
                 fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -135,7 +135,11 @@ class LocalServer:
         return None
 
     def _refuse_another_host(self) -> None:
-        """By its heartbeat, since some shared file systems keep locks to each node."""
+        """Raises if another host is serving this folder.
+
+        It checks the owner file's heartbeat, since locks on some shared file systems do not reach
+        other nodes.
+        """
         owner = self._owner()
         if owner and owner.host != socket.gethostname():
             with suppress(FileNotFoundError):

@@ -66,6 +66,6 @@ def _watch(server: "subprocess.Popen[bytes]", owner_file: Path) -> None:
             last_used = time.monotonic()
 
 
-if __name__ == "__main__" and os.fork() == 0:  # Nobody's child, so that it outlives its starter.
+if __name__ == "__main__" and os.fork() == 0:  # Detaches, to outlive the starting process.
     os.chdir("/")
     supervise(sys.argv[1], Path(sys.argv[2]), int(sys.argv[3]))

@@ -1,4 +1,4 @@
-"""Which stored evaluations are the history of which of the target's benchmarks."""
+"""Matching stored evaluations to the target's benchmarks, whose history they may be."""
 
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterator
@@ -20,7 +20,7 @@ Params = tuple[tuple[str, str], ...]
 
 
 class Name(NamedTuple):
-    """A key without the framework's version, across which a series runs on."""
+    """A key without the framework's version, since a series continues across those versions."""
 
     framework: str
     model: str
@@ -37,8 +37,11 @@ class Benchmark(NamedTuple):
     device: str | None
     """The model of its GPU, or else of its CPU. `None` if that is unknown."""
 
-    def takes(self, other: "Benchmark") -> bool:
-        """Whether the other's results are its history. What only one of them names is no difference."""
+    def matches(self, other: "Benchmark") -> bool:
+        """Whether the other benchmark's results count as history for this one.
+
+        A suite or dataset that only one of the two names is not a difference.
+        """
         labels = ((self.suite, other.suite), (self.dataset, other.dataset))
         return (
             other.params in self.spellings_of_params
@@ -51,15 +54,16 @@ class Benchmark(NamedTuple):
         return self.params, _without_matrix(self.params)
 
     @property
-    def outline(self) -> Hashable:
-        """What is the same for all the benchmarks that it takes."""
+    def lookup_key(self) -> Hashable:
+        """The labels that every match has in common, for looking up candidates quickly."""
         return self.name, self.batch_size, self.trace_level, _without_matrix(self.params)
 
 
 class Wanted:
-    """The target's benchmarks. Each needs a history, and so does each name, whatever its labels.
+    """The benchmarks and names in the target, each of which needs a history.
 
-    The latter is for a comparison that ignores a label, or pairs results across hardware.
+    A name needs one regardless of its other labels, for comparisons that ignore a label or pair
+    results across hardware.
     """
 
     def __init__(self, target: "Frame", machines: dict[str, Machine]) -> None:
@@ -68,7 +72,7 @@ class Wanted:
         self.names = {each.name for each in self.benchmarks}
         self._alike: dict[Hashable, list[Benchmark]] = defaultdict(list)
         for each in self.benchmarks:
-            self._alike[each.outline].append(each)
+            self._alike[each.lookup_key].append(each)
         self._served: dict[Hashable, tuple[Name | Benchmark, ...]] = {}
 
     def served_by(self, document: Document) -> tuple[Name | Benchmark, ...]:
@@ -81,12 +85,14 @@ class Wanted:
         if (state := (labels, get("machine"), gpus)) not in self._served:
             machine = self._machines.get(get("machine", "")) or Machine.unknown(gpus)
             stored = Benchmark(*labels, _device(machine, gpus))
-            takers = (each for each in self._alike.get(stored.outline, ()) if each.takes(stored))
-            self._served[state] = (name, *takers)
+            matching = (
+                each for each in self._alike.get(stored.lookup_key, ()) if each.matches(stored)
+            )
+            self._served[state] = (name, *matching)
         return self._served[state]
 
     def narrowing(self, benchmarks: Collection[Benchmark]) -> Document:
-        """A filter that passes their history, so that the server leaves out most of the rest."""
+        """A filter that matches these benchmarks' history and excludes most other documents."""
         params = {spelling for each in benchmarks for spelling in each.spellings_of_params}
         narrowed: dict[str, list[Any]] = {
             "batch_size": list({each.batch_size for each in benchmarks}),

@@ -17,7 +17,7 @@ _IDS_PER_QUERY = 500
 
 
 def recent_history(found: Results, target: Frame, cut: Cut, places: int) -> Frame:
-    """At least the newest so many places of each of the target's benchmarks, and the newest run.
+    """At least the newest `places` points of each of the target's benchmarks, and the newest run.
 
     Where git did not date a commit, its `committed_at` is when the branch first saw it. A rerun of
     an old commit then stays old, although its first run may not be in the frame.
@@ -30,7 +30,7 @@ def recent_history(found: Results, target: Frame, cut: Cut, places: int) -> Fram
 
     def batches() -> Iterator[list[Document]]:
         for start in range(0, len(ids), _IDS_PER_QUERY):
-            # They are sorted here. Asked to, the server may walk the whole time index instead.
+            # Sorted here, since a sort on the server may walk the whole time index.
             batch = driver.find_by_id(EVALUATIONS, ids[start : start + _IDS_PER_QUERY])
             batch.sort(key=itemgetter("created_at", "_id"), reverse=True)
             for document in batch:

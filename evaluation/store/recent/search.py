@@ -58,8 +58,9 @@ class Search:
         for history in self._found.values():
             newest = self._newest(set(history.values()), self._places)
             chosen.update(entry for entry in history.items() if entry[1] in newest)
-        # What the newest run of each suite had, and the target lacks, is missing. Two are read, since
-        # the newest may be the target itself, stored under other ids.
+        # Also read each suite's newest run whole, to find benchmarks that are missing from the
+        # target. Two runs are read, since the newest may be the target itself, stored under other
+        # ids.
         suites = (self._timeline.filters.keys(), *self._suites.values())
         for point in {point for points in suites for point in self._newest(points, 2)}:
             for batch in self._documents(self._timeline.filters[point], ()):
@@ -91,9 +92,10 @@ class Search:
     def _steps(
         self, narrowing: Document, pending: set[Need], keys: list[str] | None = None
     ) -> Iterator[tuple[datetime, bool]]:
-        """Reads on, and takes from `pending` what is complete.
+        """Reads ever older documents in steps, and removes completed needs from `pending`.
 
-        After each step it gives the time reached, and whether the step served much that was pending.
+        After each step it yields the time reached, and whether at least a tenth of the step's
+        documents served a pending need.
         """
         benchmarks = sum(isinstance(need, Benchmark) for need in pending) or len(pending)
         step, read = min((self._places + 1) * max(benchmarks, 4), _LONGEST_STEP), 0
@@ -105,9 +107,9 @@ class Search:
                 wanted["key"] = {"$in": [key for key in keys if name_of(key) in names]}
             count = useful = 0
             for batch in self._documents(wanted, _FIELDS, step):
-                useful += sum(self._take(document, pending) for document in batch)
+                useful += sum(self._add_to_histories(document, pending) for document in batch)
                 count, last = count + len(batch), batch[-1]
-            self._timeline.settle()
+            self._timeline.date_new_points()
             # At the end of the database, what is still pending has all the history that there is.
             complete = set(pending) if count < step else self._complete(pending, created_at(last))
             pending -= complete
@@ -118,8 +120,11 @@ class Search:
             remaining, read = older_than(last["created_at"], last["_id"]), read + count
             step = min(max(read // 4, 500), _LONGEST_STEP)
 
-    def _take(self, document: Document, pending: set[Need]) -> bool:
-        """Returns whether it is of use to something pending."""
+    def _add_to_histories(self, document: Document, pending: set[Need]) -> bool:
+        """Adds a document to the history of each pending need that it serves.
+
+        Returns whether it served any.
+        """
         if document["_id"] in self._own:
             return False
         point = self._timeline.point_of(document)
@@ -140,7 +145,7 @@ class Search:
         }
 
     def _newest(self, points: Collection[Point], count: int) -> set[Point]:
-        """By time and by depth, so that it holds the newest even where those two disagree."""
+        """The newest `count` points by time, plus the newest by commit depth, as the two may differ."""
         kept = [point for point in points if point not in self._timeline.beyond_end]
         if len(kept) <= count:
             return set(kept)

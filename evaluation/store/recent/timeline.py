@@ -18,9 +18,9 @@ class Timeline:
     def __init__(self, driver: Driver, branch: Document, cut: Cut) -> None:
         self._driver, self._branch, self._cut = driver, branch, cut
         self._points: dict[Hashable, Point] = {}
-        self._unsettled: list[Point] = []
+        self._undated: list[Point] = []
         self.filters: dict[Point, Document] = {}
-        """Each finds all of a point's evaluations through an index."""
+        """For each point, a filter that finds all its evaluations through an index."""
         self.beyond_end: set[Point] = set()
 
     def point_of(self, document: Document) -> Point:
@@ -29,7 +29,7 @@ class Timeline:
         time = document["created_at"] if not run or run.startswith(IMPORTED_RUN) else None
         if not (point := self._points.get(name := commit or (run, time))):
             point = self._points[name] = Point(commit, created_at(document))
-            self._unsettled.append(point)
+            self._undated.append(point)
             self.filters[point] = {"commit": commit} if commit else {"commit": None, "run_id": run}
             if time and not commit:
                 self.filters[point]["created_at"] = time
@@ -38,24 +38,27 @@ class Timeline:
         point.depth = point.depth or document.get("commit_depth")
         return point
 
-    def settle(self) -> None:
-        """Finds out how old the new points are, since what was read of them may be a rerun."""
-        for point in self._unsettled:
+    def date_new_points(self) -> None:
+        """Looks up when each new point was first measured, since what was read may be a rerun."""
+        for point in self._undated:
             if not point.committed_at and "created_at" not in self.filters[point]:
                 for first in self._first_documents(point):
                     point.first_seen = min(point.first_seen, created_at(first))
                     if "committed_at" in first:
                         point.committed_at = in_utc(first["committed_at"])
-        self.beyond_end |= self._cut(self._unsettled)
-        self._unsettled = []
+        self.beyond_end |= self._cut(self._undated)
+        self._undated = []
 
     def later(self, than: datetime) -> set[Point]:
-        """A clock that runs ahead does not make a commit later than its first result."""
+        """The points that are later than `than`.
+
+        A commit counts as no later than its first result, in case the committer's clock ran ahead.
+        """
         within = self.filters.keys() - self.beyond_end
         return {point for point in within if min(point.time, point.first_seen) > than}
 
     def _first_documents(self, point: Point) -> Iterator[Document]:
-        """The oldest under each way in which its commit may be spelt."""
+        """The point's oldest document, plus the oldest under the full form of a short hash."""
         wanted, order, commit = self.filters[point], OLDEST_FIRST, point.commit or ""
         if is_full_hash(commit):
             wanted = {"commit": {"$in": [*shortenings(commit), commit]}}
