@@ -1,4 +1,4 @@
-"""What git knows in a folder. Without git, or outside a checkout, it knows nothing."""
+"""Reading commits from the git checkout. Without git or a checkout, every answer is empty."""
 
 import hashlib
 import os
@@ -26,7 +26,7 @@ class Commit(NamedTuple):
 
 
 class Checkout:
-    """That of the working folder. Its commit and its changes are read only once."""
+    """The git checkout of the working folder. Its commit and its changes are read only once."""
 
     def __init__(self) -> None:
         self._folder: Path | None = None
@@ -69,7 +69,7 @@ class Checkout:
         return {name: each._replace(depth=depths.get(each.hash)) for name, each in found.items()}
 
     def dated(self, names: Iterable[str]) -> dict[str, Commit]:
-        """The commits that git knows among these hashes, short or full."""
+        """Looks up short or full hashes, and returns the commits that git knows, with their times."""
         hashes = {name for name in names if is_hash(name) and len(name) >= _FEWEST_DIGITS}
         if not (hashes and self.head):
             return {}
@@ -91,11 +91,11 @@ class Checkout:
         return next(iter(self.dated(self._words("merge-base", commit, *tips)).values()), None)
 
     def ancestors(self, commit: str) -> set[str]:
-        """With the commit itself."""
+        """The hashes of the commit and all its ancestors."""
         return set(self._words("rev-list", commit, "--"))
 
     def first_after(self, commit: str, tips: Collection[str]) -> datetime | None:
-        """When the first commit was made that these branches have beyond this one."""
+        """The time of the earliest commit on these branches that is not in `commit`'s history."""
         later = self.dated(self._words("rev-list", *tips, f"^{commit}", "--"))
         return min((each.time for each in later.values()), default=None)
 
@@ -116,7 +116,7 @@ class Checkout:
         ]
 
     def _git(self, *arguments: str, lines: Iterable[str] = ()) -> bytes:
-        """Its output, which is empty if it failed."""
+        """Runs git and returns its output, which is empty if it failed."""
         import subprocess
 
         try:
@@ -138,7 +138,7 @@ def short_digest(content: bytes) -> str:
 
 
 def _counted_ancestors(hashes: list[str], graph: Iterable[list[str]]) -> dict[str, int]:
-    """What `git rev-list --count` says of each, from one walk in which children come first.
+    """`git rev-list --count` for each hash, from one walk of a graph that lists children first.
 
     Each hash has a bit, which is handed down to all its ancestors. The counts are kept in binary,
     with one number for each digit, so that one addition counts a commit for all the hashes.

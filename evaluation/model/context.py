@@ -29,7 +29,11 @@ def branch() -> str | None:
 
 
 def branch_in_place_of(given: str | None) -> str | None:
-    """The branch for a result of this job's commit: a pull request's is never its target's."""
+    """The branch to record for a result of this job's commit, when it names `given`.
+
+    In a pull request, a name that could be mistaken for another branch, such as the target, is
+    replaced by the pull request's own.
+    """
     request = jobs.pull_request()
     return request.branch if request and request.could_be_mistaken_for(given) else given
 

@@ -24,7 +24,7 @@ class Level(msgspec.Struct, frozen=True):
     """What one series measured at an accepted commit. A failure has no `value`."""
 
     series: dict[str, str | int]
-    """The labels that identify it, less those that are empty."""
+    """The labels that identify the series, without those that are empty."""
     metric: str
     unit: str
     value: float | None
@@ -33,7 +33,10 @@ class Level(msgspec.Struct, frozen=True):
 
 @attrs.frozen
 class Levels:
-    """Compressed, so that a whole suite's fit in one document and cost little until they are read."""
+    """A list of `Level`s, compressed so that a whole suite's levels fit in one document.
+
+    They are decoded only when they are read.
+    """
 
     packed: bytes = attrs.field(default=zlib.compress(b"[]"), repr=False)
 
@@ -53,7 +56,7 @@ def now() -> datetime:
 
 
 def expiry(given: object) -> datetime:
-    """A time, a day, which counts whole, or a span from now such as `7d`."""
+    """Parses an expiry: a time, a day (meaning its end), or a span from now such as `7d`."""
     text = str(given).strip()
     if span := re.fullmatch(r"(\d{1,4}) ?([hdw])", text):
         return now() + timedelta(hours=int(span[1]) * {"h": 1, "d": 24, "w": 168}[span[2]])
@@ -65,13 +68,19 @@ def expiry(given: object) -> datetime:
 
 
 def metrics_named(typed: str) -> tuple[str, ...]:
-    """Tables show the accuracy verdict as `accuracy`, which may also be a metric's name."""
+    """The metrics that a typed name may mean.
+
+    Tables show the accuracy verdict as `accuracy`, which may also be a metric's name.
+    """
     return (typed, ACCURACY) if typed == "accuracy" else (typed,)
 
 
 @attrs.frozen(kw_only=True)
 class Decision:
-    """It is never changed or deleted. Undoing it only adds `undone_at` and `undone_by`."""
+    """A decision to accept a level or to mute a benchmark.
+
+    It is never changed or deleted. Undoing it only adds `undone_at` and `undone_by`.
+    """
 
     id: str = attrs.field(factory=lambda: uuid.uuid4().hex[:12])
     kind: Kind

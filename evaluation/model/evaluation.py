@@ -45,7 +45,7 @@ NO_SPEEDUP = "it has no speedup"
 IMPORTED_RUN = "import-"
 """Starts the run id of files that name no run."""
 MATRIX_PARAMS = ("python", "os")
-"""Params that are read from pytest-benchmark's files. What 0.1.0 stored from such files lacks them."""
+"""Params that are read from pytest-benchmark's files. Release 0.1.0 did not store them."""
 _MAX_ID = 256
 _MAX_GPUS = 4096
 _FROM_CONTEXT: Any = ...
@@ -93,7 +93,7 @@ def _machine(given: Machine | None) -> Machine:
 
 
 def _gpus(given: Iterable[int | str] | None) -> Any:
-    """They become indexes once the machine is known."""
+    """Checks only the type. `_hardware` turns the GPUs into indexes once the machine is known."""
     gpus = values.plain(given)
     if gpus is not None and (isinstance(gpus, str) or not hasattr(gpus, "__iter__")):
         values.refuse("gpus", "a list of indexes or UUIDs", gpus)
@@ -153,7 +153,7 @@ def _predictions(given: Predictions | None) -> Predictions | None:
 
 
 def _trace_level(given: str | None) -> Any:
-    """Without one, it follows from the profile."""
+    """Checks a given level. A missing one is filled in later, from whether there is a profile."""
     return given and values.one_of("trace_level", given, TRACE_LEVELS)
 
 
@@ -169,7 +169,9 @@ def _plain_text(name: str, default: object) -> Callable[[object], object]:
     return lambda given: given if given is default else values.label(name, given)
 
 
-def _completed(cls: type, fields: "list[attrs.Attribute[Any]]") -> "list[attrs.Attribute[Any]]":
+def _transform_fields(
+    cls: type, fields: "list[attrs.Attribute[Any]]"
+) -> "list[attrs.Attribute[Any]]":
     """Only the model and framework are positional, and a field without a converter is text."""
     return [
         field.evolve(
@@ -180,7 +182,7 @@ def _completed(cls: type, fields: "list[attrs.Attribute[Any]]") -> "list[attrs.A
     ]
 
 
-@attrs.frozen(slots=False, field_transformer=_completed)
+@attrs.frozen(slots=False, field_transformer=_transform_fields)
 class Evaluation:
     """What was measured, where, and with what result.
 
@@ -208,7 +210,7 @@ class Evaluation:
     committed_at: datetime | None = attrs.field(default=_FROM_CONTEXT, converter=_committed_at)
     """The commit's committer time in git."""
     commit_depth: int | None = attrs.field(default=_FROM_CONTEXT, converter=_commit_depth)
-    """How many commits its history has, which is always more than any ancestor's has."""
+    """The number of commits in the commit's history, which is greater than for any ancestor."""
     dataset: str | None = None
     status: Status = attrs.field(default="ok", converter=_status)
     message: str | None = attrs.field(default=None, converter=_message)
@@ -219,7 +221,7 @@ class Evaluation:
     edited: tuple[str, ...] = attrs.field(default=(), converter=_edited)
     """The labels that were corrected after it was stored, such as `params.dtype`."""
     predictions: Predictions | None = attrs.field(default=None, converter=_predictions)
-    """If they have labels, they give the metrics `top1` and `top5`, unless `metrics` has those."""
+    """The model's outputs. With labels, they add the metrics `top1` and `top5` unless given."""
 
     def __attrs_post_init__(self) -> None:
         """Settles the fields that depend on other fields."""
@@ -267,7 +269,10 @@ class Evaluation:
         return attrs.evolve(self, **changes)
 
     def _replace_with_predictions(self, own: Predictions, changes: dict[str, Any]) -> Self:
-        """Accuracy follows the predictions, which are not fetched unless others take their place."""
+        """`replace` for an evaluation with predictions, keeping `top1` and `top5` in step with them.
+
+        The current predictions are fetched only if new ones replace them.
+        """
         predictions = changes.pop("predictions", own)
         metrics = _metrics(changes.pop("metrics", self.metrics))
         if predictions is own:
@@ -286,7 +291,10 @@ class Evaluation:
 
 
 def _from_context(evaluation: Evaluation, wanted: list[str]) -> dict[str, Any]:
-    """The `wanted` fields, which were left to their defaults, and the branch of a pull request."""
+    """Values from the CI job or git for the `wanted` fields, which the caller left out.
+
+    In a pull request it may also correct a branch that the caller gave.
+    """
     found: dict[str, Any] = dict.fromkeys(wanted)
     if (
         wanted[0] not in context.ABOUT_COMMIT
@@ -313,7 +321,7 @@ def _usual_trace_level(profile: object) -> str:
 
 
 def _new_id() -> str:
-    """Microseconds, then chance: evaluations made within one millisecond still sort in order."""
+    """The time in microseconds plus random digits, so ids made in one millisecond sort in order."""
     return f"{time.time_ns() // 1000:013x}{os.urandom(6).hex()[1:]}"
 
 

@@ -10,7 +10,10 @@ _FULL_LENGTHS = (40, 64)
 
 
 def is_hash(commit: str | None) -> bool:
-    """Only a hash can be cut short: build `12` is not build `123`."""
+    """Whether the label looks like a git hash.
+
+    Only hashes match by prefix: build `12` is not build `123`.
+    """
     return bool(commit and _HASH.fullmatch(commit))
 
 
@@ -30,7 +33,7 @@ def shortenings(full: str) -> list[str]:
 
 
 def expansions(commits: Collection[str]) -> dict[str, str]:
-    """The full hash of each short one that starts exactly one of the full hashes among these."""
+    """Maps each short hash in `commits` to the full hash there that it starts, if only one does."""
     short = [each for each in commits if len(each) not in _FULL_LENGTHS and is_hash(each)]
     full = sorted(filter(is_full_hash, commits)) if short else []
     found = {}

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 from evaluation.model.hashes import is_same_commit
 
-# The variable that names a run, the one that counts its attempts, and that count at the first.
+# For each system: the variable with the run's id, the variable that counts attempts, and that
+# counter's value on the first attempt.
 _RUNS = (
     ("EVALUATION_RUN_ID", "", 0),
     ("GITHUB_RUN_ID", "GITHUB_RUN_ATTEMPT", 1),
@@ -29,21 +30,27 @@ class PullRequest(NamedTuple):
     number: str | None
     is_from_fork: bool
     head: str | None
-    """The last commit of its source, where the job's own commit may be a trial merge."""
+    """The last commit of the source branch. The job's own commit may be a trial merge."""
 
     @property
     def branch(self) -> str:
-        """What its results are recorded under. A fork's names mean other branches here."""
+        """The branch that its results are recorded under.
+
+        This is `pull/NUMBER` if the source's name could mean another branch here, as a fork's can.
+        """
         is_ambiguous = self.is_from_fork or self.source in (self.target, *_MAIN_LINES)
         return f"pull/{self.number or self.source}" if is_ambiguous else self.source
 
     def could_be_mistaken_for(self, branch: str | None) -> bool:
-        """Results that name no branch may be a main line too."""
+        """Whether results recorded under `branch` could be confused with another branch's.
+
+        That includes `None`, since results without a branch may serve as the main line.
+        """
         return branch != self.branch and branch in (None, self.source, self.target)
 
 
 def run_id() -> str | None:
-    """A later attempt is another run: `812`, then `812.2`."""
+    """The job's run id. A retry counts as another run: `812`, then `812.2`."""
     for variable, counter, first in _RUNS:
         if run := os.environ.get(variable):
             count = os.environ.get(counter, "")
@@ -62,7 +69,11 @@ def names_the_base() -> bool:
 
 
 def is_building(wanted: str | None) -> bool:
-    """Whether a CI system named this commit. Builds stamp tracked files, and that is no edit."""
+    """Whether a CI system says that it is building this commit.
+
+    If so, changes to tracked files are taken for the build's own, such as version stamps, and not
+    for edits.
+    """
     named = [*_set_among(*_COMMITS, *_COMMITS_ELSEWHERE)]
     if request := pull_request():
         named += [request.head] if request.head else []

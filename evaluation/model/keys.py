@@ -1,4 +1,4 @@
-"""Keys, `framework::version/model::version`, and how typed ones find them.
+"""Keys, `framework::version/model::version`, and matching them against what a user types.
 
 Names may hold `/` and `::` themselves, so a typed key is never parsed. It is compared with every
 way in which each known key can be spelt.
@@ -44,7 +44,7 @@ class Model(_Versioned):
 
 
 class Framework(_Versioned):
-    """What ran it."""
+    """The framework or runtime that ran the model."""
 
     __slots__ = ()
 
@@ -64,7 +64,7 @@ class Key(NamedTuple):
         return [*models, *(f"{framework}/{model}" for framework in frameworks for model in models)]
 
     def order(self) -> tuple[str, ...]:
-        """Sorts as printed, yet keeps apart two keys that print alike."""
+        """A sort key that follows the printed form, and still separates keys that print alike."""
         return str(self), self.framework.name, self.framework.version, self.model.name
 
 
@@ -74,7 +74,10 @@ def key_name(framework: str, framework_version: str, model: str, model_version: 
 
 
 def wildcard(pattern: str) -> Callable[[str], object]:
-    """A test of case-folded text, in which only `*` is special: names hold `?` and brackets."""
+    """A function that matches case-folded text against the pattern.
+
+    Only `*` is special, since names may contain `?` and brackets.
+    """
     return re.compile(fnmatch.translate(re.sub(r"[\[?]", r"[\g<0>]", pattern.casefold()))).match
 
 

@@ -28,21 +28,23 @@ _PASSWORD_OPTIONS = {
     "-P": "sqlcmd bcp ipmitool mosquitto_pub mosquitto_sub zip unzip",
     "-a": "redis-cli redis-benchmark valkey-cli valkey-benchmark",
     "-w": "ldapadd ldapmodify ldapsearch",
-    # These have none, but often follow one of the above, as in `sshpass -p SECRET ssh -p 22`.
+    # These have no password option, but often follow one of the above, as in `sshpass -p SECRET ssh
+    # -p 22`.
     "": "ssh scp sftp rsync mkdir psql",
 }
 _PASSWORD_OPTION_OF = {
     program: option for option, names in _PASSWORD_OPTIONS.items() for program in names.split()
 }
-# These take a secret only in their `login` command: the first after -p, the others on its own.
+# These programs take a secret only in their `login` command: the first set after -p, the second as
+# a positional argument.
 _LOGIN_WITH_OPTION = {"docker", "podman", "nerdctl", "buildah", "skopeo", "helm", "az", "oc", "cf"}
 _LOGIN_WITH_KEY = {"wandb", "vault"}
 _WITH_LOGIN = _LOGIN_WITH_OPTION | _LOGIN_WITH_KEY
 _PASSWORD_OPTION_OF |= {f"{program} login": "-p" for program in _LOGIN_WITH_OPTION}
 _KEY_COMMANDS = {f"{program} login" for program in _LOGIN_WITH_KEY}
-# What follows these is no program, even if it is called mysql.
+# The value of one of these options is never a program's name, even if it is "mysql".
 _NAMING_OPTIONS = {"-u", "--user", "-h", "--host", "--name"}
-# Their value may be USER:PASSWORD.
+# The value of these options may be USER:PASSWORD.
 _USER_OPTIONS = {"-u", "-U", "--user", "--proxy-user"}
 
 # How a secret's name ends: --api-key, --privateKey and HF_TOKEN, but not --max-tokens or --monkey.
@@ -163,7 +165,7 @@ def masked_text(text: str) -> str:
 def masked_with_parameters(
     command: str, parameters: Mapping[str, object]
 ) -> tuple[str, dict[str, object]]:
-    """A command and the parameters that were filled into it. What one hides, the other does too."""
+    """Masks a command and the parameters filled into it, so that neither shows the other's secret."""
     masked, kept = masked_text(command), dict(parameters)
     for name, value in parameters.items():
         if not (isinstance(value, str) and value):
@@ -178,7 +180,7 @@ def masked_with_parameters(
 
 
 def _masked(text: str, secrets: Iterable[_Span]) -> str:
-    """Secrets that overlap share one mask."""
+    """Replaces each secret in the text with a mask. Secrets that overlap share one."""
     pieces: list[str] = []
     position = 0
     for start, end in sorted(secrets):
@@ -204,7 +206,10 @@ def _secrets_in_arguments(arguments: Iterable[str]) -> Iterator[list[_Span]]:
 
 
 def _program_after(program: str, previous: str, word: str) -> str:
-    """Whose options come next. Any word may name it, since env, sudo and the like go first."""
+    """The program that the options after `word` belong to.
+
+    Any word may name a program, since wrappers such as env and sudo come first.
+    """
     if word in (";", "&", "|", "&&"):
         return ""
     if word == "login" and program in _WITH_LOGIN:
@@ -302,7 +307,7 @@ def _commands(text: str) -> Iterator[list[re.Match[str]]]:
 
 
 def _characters(word: re.Match[str]) -> Iterator[_Span]:
-    """Where each character is written that is left once a shell has removed the quoting."""
+    """The position in the text of each character that remains once a shell removes the quoting."""
     for piece in _PIECE.finditer(word.string, *word.span()):
         kind = piece.lastgroup or "bare"
         for character in _CHARACTER[kind].finditer(word.string, *piece.span(kind)):
@@ -310,7 +315,10 @@ def _characters(word: re.Match[str]) -> Iterator[_Span]:
 
 
 def _as_written(word: re.Match[str], secrets: Iterable[_Span]) -> Iterator[_Span]:
-    """Where parts of an unquoted word are in its text, with any quotes that hold nothing else."""
+    """Maps spans of the unquoted word back to the original text.
+
+    Quotes that enclose nothing but the secret are included in its span.
+    """
     text, characters = word.string, list(_characters(word))
     for first, after in secrets:
         start, end = characters[first][0], characters[after - 1][1]

@@ -101,7 +101,11 @@ class Reported:
         return next((x for x in (self.value, self.median, self.mean) if x is not None), None)
 
     def outweighs(self, samples: int) -> bool:
-        """Whether these say more than so many samples that came with them."""
+        """Whether to prefer these statistics to the given number of samples.
+
+        They win if there are no samples, or if they have a headline figure and cover more samples
+        than were kept.
+        """
         return not samples or (samples < (self.count or 0) and self.headline is not None)
 
     def known(self) -> dict[str, float]:
@@ -185,11 +189,11 @@ class Metric:
 
     @property
     def is_reported(self) -> bool:
-        """Whether the harness's statistics say more than the samples that came with them."""
+        """Whether the harness's statistics are used, because the samples are missing or incomplete."""
         return self.reported is not None and self.reported.outweighs(len(self.samples))
 
     def statistics(self) -> Reported:
-        """Those of the finite samples, or the harness's where they say more."""
+        """Statistics of the finite samples, or the harness's own if `is_reported`."""
         if self.reported and self.is_reported:
             return self.reported
         return Reported(**statistics.described(statistics.ordered(self.samples)))

@@ -19,4 +19,4 @@ class Point:
 
 
 Cut = Callable[[Collection[Point]], set[Point]]
-"""Gives those of the points that lie beyond the end of a history."""
+"""A function that returns which of the given points lie beyond the end of a history."""

@@ -13,7 +13,7 @@ from evaluation.model import values
 
 MAX_INPUTS = 1_000_000
 MAX_BYTES = 2**29
-"""Of the outputs, ids and labels of one evaluation together."""
+"""The size limit for one evaluation's outputs, ids and labels together."""
 
 _OUTPUTS = (
     "a class index for each id (1-D integers), or a row of scores or an embedding (2-D floats)"
@@ -21,7 +21,10 @@ _OUTPUTS = (
 
 
 def checked(ids: Any, outputs: Any, labels: Any) -> tuple[list[str], Any, list[int] | None]:
-    """The outputs are contiguous and little-endian, and may share memory with what was given."""
+    """Validates and converts ids, outputs and labels.
+
+    The returned outputs are contiguous and little-endian, and may share memory with what was given.
+    """
     ids, outputs = checked_ids(ids), checked_outputs(outputs)
     if len(outputs) != len(ids):
         raise InputError(f"Predictions have {len(ids):,} ids and {len(outputs):,} outputs")
@@ -92,7 +95,7 @@ def checked_labels(given: Any, ids: list[str]) -> Any:
 
 
 def as_numpy(given: Any) -> Any:
-    """A NumPy, PyTorch, JAX or CuPy value. Floats that NumPy lacks, such as bfloat16, are widened."""
+    """Converts a NumPy, PyTorch, JAX or CuPy value. Floats that NumPy lacks become float32."""
     if hasattr(given, "detach"):
         given = given.detach().cpu()
         is_in_numpy = str(given.dtype) in ("torch.float16", "torch.float32", "torch.float64")

@@ -17,7 +17,7 @@ from evaluation.model import values
 from evaluation.model.metric import Metric, Reported
 
 TOPS = {"top1": 1, "top5": 5}
-"""The metrics that labels give, and among how many of the best classes each looks."""
+"""The accuracy metrics that are computed from labels, each with its k in top-k."""
 
 _LENGTH = struct.Struct("<Q")
 _ALIGNMENT = 64
@@ -145,14 +145,18 @@ class Predictions:
 
     @property
     def packed(self) -> bytes:
-        """A zlib stream. Most floats hardly shrink, and are not worth the seconds that it takes."""
+        """The bytes as a zlib stream.
+
+        They are compressed only if a sample shrinks well, since most floats hardly do and
+        compressing takes seconds.
+        """
         content = self.fetch()
         sample = content[-_SAMPLED_BYTES:]
         shrinks = len(zlib.compress(sample, 1)) < 0.75 * len(sample)
         return zlib.compress(content, 1 if shrinks else 0)
 
     def members(self) -> dict[str, Any]:
-        """For the portable form. The JSON encoder writes the bytes of `outputs` as base64."""
+        """The members of the portable form. The JSON encoder writes `outputs` as base64."""
         return {**msgspec.to_builtins(self._header()), "outputs": self._output_bytes()}
 
     def _header_end(self) -> int:
@@ -170,7 +174,7 @@ class Predictions:
         return self._header().shape[0]
 
     def __bool__(self) -> bool:
-        """They are never empty, so asking fetches nothing."""
+        """Always true, so that a truth test does not fetch the predictions through `__len__`."""
         return True
 
     def __eq__(self, other: object) -> bool:

@@ -17,12 +17,12 @@ Select = Callable[[Selection], Iterable[Evaluation]]
 
 
 class Columnar:
-    """The base of `Frame`, by which one is known without loading Polars."""
+    """The base class of `Frame`, so that `isinstance` can detect one without importing Polars."""
 
 
 @runtime_checkable
 class Source(Protocol):
-    """Results that can answer faster than by giving every evaluation whole."""
+    """A store's results, which can answer these queries without building every evaluation."""
 
     @property
     def selection(self) -> Selection: ...
@@ -37,7 +37,7 @@ class Source(Protocol):
 
 
 def checked(evaluations: T) -> T | list[Evaluation]:
-    """The same, in a form that can be read more than once."""
+    """Checks that these are evaluations, and returns them in a form that can be read repeatedly."""
     if isinstance(evaluations, Source | Columnar):
         return evaluations
     if isinstance(evaluations, AsyncIterable):
@@ -52,7 +52,10 @@ def checked(evaluations: T) -> T | list[Evaluation]:
 
 
 def with_profiles(evaluations: Iterable[Evaluation], others: Counter[str]) -> Iterator[Evaluation]:
-    """Those that ran and have a profile. The others are counted by their status."""
+    """Yields the successful evaluations that have a profile.
+
+    The rest are counted in `others`, by status.
+    """
     if isinstance(evaluations, Source):
         yield from evaluations.with_profiles(others)
         return
@@ -64,7 +67,7 @@ def with_profiles(evaluations: Iterable[Evaluation], others: Counter[str]) -> It
 
 
 def measured_machines(evaluations: Iterable[Evaluation]) -> Iterable[Machine]:
-    """Machines that may carry a better measurement of a host than its own results do."""
+    """Machines that may have a better roofline measurement for a host than its own results have."""
     if isinstance(evaluations, Source):
         return evaluations.measured_machines()
     listed = evaluations if isinstance(evaluations, Collection) else ()

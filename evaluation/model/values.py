@@ -1,4 +1,4 @@
-"""Turning what benchmark code passes into what can be stored, or refusing it by name."""
+"""Converting what benchmark code passes into storable values. Errors name the field."""
 
 import operator
 import re
@@ -137,7 +137,10 @@ class Pairs(dict[str, str]):
 
 
 def unchecked(cls: type[T], fields: dict[str, Any]) -> T:
-    """An instance made of fields that were checked before. One left out cannot be read."""
+    """Builds an instance from fields that were validated earlier, without running `__init__`.
+
+    A field that is left out cannot be read.
+    """
     instance = object.__new__(cls)
     object.__setattr__(instance, "__dict__", fields)
     return instance

@@ -45,7 +45,10 @@ def to_line(decision: Decision) -> bytes:
 
 
 def from_line(line: bytes) -> Decision:
-    """Every check reads every decision, so one that could not be applied is refused here."""
+    """Parses and validates a decision.
+
+    Every check reads every decision, so an invalid one must be refused before it is stored.
+    """
     try:
         members = msgspec.json.decode(line, type=dict[str, _Members])[MEMBER]
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:

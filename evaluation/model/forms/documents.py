@@ -105,7 +105,7 @@ def _metric_document(metric: Metric) -> Document:
     if metric.better:
         document["better"] = metric.better
     packed = metric.packed
-    # The value of one finite sample is that sample.
+    # A single finite sample is already stored as `value`, so it is not stored again.
     if len(packed) != 8 or metric.stored_value is None or metric.reported:
         document["samples"] = packed
         document["count"] = len(packed) // 8

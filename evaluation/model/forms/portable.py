@@ -120,7 +120,10 @@ def _implied_direction(name: str, unit: str) -> Better | None:
 
 
 def _settle_directions(metrics: object) -> None:
-    """Keeps the vocabulary from deciding. Whatever is malformed is left for `structuring` to name."""
+    """Fills in each missing `better` as format 1 defines it, so that the vocabulary does not guess.
+
+    Malformed metrics are left for `structuring` to report.
+    """
     for metric in metrics if isinstance(metrics, list) else ():
         if isinstance(metric, dict) and metric.get("better") is None:
             name, unit = metric.get("name"), metric.get("unit") or ""
@@ -129,7 +132,11 @@ def _settle_directions(metrics: object) -> None:
 
 
 def from_line(line: bytes, number: int = 1) -> Evaluation:
-    """A line without an id gets one from its text and number, so it is stored only once."""
+    """Parses one line.
+
+    If it has no id, one is derived from its text and line number, so that loading it twice stores
+    it once.
+    """
     try:
         members = _decode(line)
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:

@@ -66,7 +66,7 @@ def _record(
 
 
 def _refuse_object(what: str, given: object, names: list[str]) -> None:
-    """An unknown member is refused, since it would be lost."""
+    """Raises if `given` is not an object, or has an unknown member, which would be lost."""
     if not isinstance(given, dict):
         values.refuse(what, "an object", given)
     if unknown := given.keys() - names:

@@ -34,7 +34,7 @@ class Edit:
             values.refuse("unset", "a list of labels", unset)
         given = dict(set or {})
         removed = (unset,) if isinstance(unset, str) else tuple(unset)
-        # The mark of uncommitted changes can be taken off, but not made up.
+        # `uncommitted` can be unset, but not set.
         unmarked = ("uncommitted",) if "uncommitted" in removed else ()
         others = (*given, *(name for name in removed if name not in unmarked))
         names = (*map(_checked_name, others), *unmarked)

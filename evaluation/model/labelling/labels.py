@@ -45,7 +45,7 @@ class Labels(PlainLabels):
     params: Mapping[str, object] = attrs.Factory(dict)
     tags: Mapping[str, object] = attrs.Factory(dict)
     machine: Machine | None = None
-    """Its known facts replace those of each evaluation's machine."""
+    """A machine whose known facts override those of each evaluation's machine."""
 
     def fingerprint(self) -> str:
         """Text that is the same for the same labels, and empty for none."""
@@ -97,27 +97,27 @@ def _hardware(
         used = machine.gpus[gpus[0]].name if gpus else None
         machine = attrs.evolve(machine, **{name: getattr(given, name) for name in given.facts})
         if given.gpus and gpus:
-            gpus = _places(machine, gpu or used, len(gpus))
+            gpus = _gpus_used(machine, gpu or used, len(gpus))
         elif given.facts.keys() == {"gpus"}:  # Nothing but GPUs: they were used.
-            gpus = _places(machine, gpu, 1)
-    if gpu and not (gpus and set(gpus) <= set(_named(machine, gpu))):
+            gpus = _gpus_used(machine, gpu, 1)
+    if gpu and not (gpus and set(gpus) <= set(_gpus_named(machine, gpu))):
         count = len(gpus) or 1
-        if len(_named(machine, gpu)) < count:
+        if len(_gpus_named(machine, gpu)) < count:
             machine = attrs.evolve(machine, gpus=[Gpu(gpu)] * count)
-        gpus = _named(machine, gpu)[:count]
+        gpus = _gpus_named(machine, gpu)[:count]
     return attrs.evolve(
         machine, hostname=hostname or machine.hostname, architecture=arch or machine.architecture
     ), gpus
 
 
-def _named(machine: Machine, name: str) -> tuple[int, ...]:
+def _gpus_named(machine: Machine, name: str) -> tuple[int, ...]:
     names = [plain_name(gpu.name or "") for gpu in machine.gpus]
     return tuple(index for index, known in enumerate(names) if known == plain_name(name))
 
 
-def _places(machine: Machine, name: str | None, count: int) -> tuple[int, ...]:
-    """Which of a machine's GPUs a run used, given at most their name."""
-    if name and (named := _named(machine, name)):
+def _gpus_used(machine: Machine, name: str | None, count: int) -> tuple[int, ...]:
+    """The indexes of the `count` GPUs that a run used, when at most their name is known."""
+    if name and (named := _gpus_named(machine, name)):
         return named[:count]
     models = sorted({gpu.model or "" for gpu in machine.gpus})
     if len({gpu.name for gpu in machine.gpus}) > 1:

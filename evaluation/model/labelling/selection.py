@@ -24,7 +24,7 @@ from machine.catalog import plain_name
 from machine.hardware import canonical_architecture
 
 EXACT = ("id", *(name for name in LABEL_FIELDS if name != "commit"), "status")
-"""The filters that equal the field of the same name. A commit may be a prefix."""
+"""The filters that must equal the field of the same name. `commit` may match by prefix."""
 
 _NAME_FILTERS: dict[str, Callable[[Key], str]] = {
     "model_name": lambda key: key.model.name,
@@ -74,7 +74,10 @@ class Selection(PlainLabels):
         return is_hash(self.commit)
 
     def possible_model_names(self) -> set[str] | None:
-        """Folded names outside which no model can match, so that a store need not list them all."""
+        """The case-folded model names that could match, or `None` if any could.
+
+        With them a store need not list all its keys.
+        """
         if self.key is not None:
             return keys.model_names_in(self.key)
         return None if self.model_name is None else keys.model_names_in(self.model_name)
@@ -110,7 +113,7 @@ class Selection(PlainLabels):
         ]
 
     def pick(self, evaluations: Iterable[Evaluation]) -> list[Evaluation]:
-        """Those selected, in the order given. A limit keeps the newest, and puts them first."""
+        """The matching evaluations in the order given or, with a limit, the newest, newest first."""
         found = list(evaluations)
         if self.names_keys:
             wanted = set(self.keys_among({Key(each.framework, each.model) for each in found}))
@@ -162,13 +165,16 @@ def _checked(name: str, value: Any) -> Any:
 
 
 def _refuse_blank(name: str, value: object) -> None:
-    """An unset shell variable gives one, and it must neither widen a selection nor narrow it."""
+    """Refuses an empty filter, which usually comes from an unset shell variable.
+
+    It must neither widen a selection nor narrow it.
+    """
     if isinstance(value, str) and not value.strip():
         raise InputError(f"The filter {name} is empty. Give it a value, or leave it out.")
 
 
 def _time(name: str, value: object) -> datetime:
-    """A time, a day or an age such as `7d`. A day counts whole at either end."""
+    """Parses a time, a day or an age such as `7d`. Both `since` and `until` include a whole day."""
     text = str(value).strip()
     if age := re.fullmatch(r"(\d{1,4}) ?([mhdw])", text):
         return values.moment(name, datetime.now(UTC) - timedelta(**{_AGES[age[2]]: int(age[1])}))

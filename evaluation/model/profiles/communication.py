@@ -17,7 +17,7 @@ _INNERMOST_BRACKETS = re.compile(r"<[^<>]*>|\([^()]*\)")
 
 @lru_cache(maxsize=4096)
 def is_communication(kernel: str, layer: str) -> bool:
-    """By the kernel's own name, or by the operator that launched it."""
+    """Whether a kernel is a collective, judged by its name or by the operator that launched it."""
     function = _without_arguments(kernel)
     if _COMPUTES(function):
         return False
@@ -29,7 +29,7 @@ def is_communication(kernel: str, layer: str) -> bool:
 
 
 def _without_arguments(name: str) -> str:
-    """The types of a kernel's arguments may be named after anything."""
+    """Strips template and function arguments, whose type names could match by accident."""
     removed = 1
     while removed:
         name, removed = _INNERMOST_BRACKETS.subn("", name)

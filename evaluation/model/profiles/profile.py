@@ -27,13 +27,13 @@ class Span(NamedTuple):
     shape: str | None = None
     precision: str | None = None
     launches: int = 1
-    """How many it stands for, where a profiler gives only totals."""
+    """How many launches the span stands for, where a profiler gives only totals."""
     flops: float | None = None
     flops_source: str | None = None
     read_bytes: float | None = None
     write_bytes: float | None = None
     total_bytes: float | None = None
-    """Where a profiler does not tell reads from writes."""
+    """Bytes read plus bytes written, where a profiler does not tell them apart."""
     occupancy: float | None = None
     allocated_bytes: float | None = None
     occurrence: int | None = None
@@ -44,7 +44,7 @@ class Span(NamedTuple):
     """Why its work is unknown or may exceed the roof, such as "custom operator"."""
 
     def repeated(self, launches: int) -> "Span":
-        """The total of this many like it."""
+        """One span with the total time and work of `launches` spans like this one."""
         summed = ("duration", "flops", "read_bytes", "write_bytes", "total_bytes")
         totals = {name: each * launches for name in summed if (each := getattr(self, name))}
         return self._replace(launches=launches, **totals)

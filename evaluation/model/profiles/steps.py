@@ -19,7 +19,7 @@ _WELL_AHEAD = 1.1
 
 
 def without_negatives(spans: list[Span]) -> list[Span]:
-    """A negative time or amount of work cannot be true, so it is unknown."""
+    """The spans with each negative time or amount of work, which cannot be true, set to `None`."""
     kept = list(spans)
     for name in ("duration", *WORK_FIELDS):
         for place, figure in enumerate(map(attrgetter(name), spans)):
@@ -29,7 +29,10 @@ def without_negatives(spans: list[Span]) -> list[Span]:
 
 
 def steps_of(spans: list[Span]) -> list[Span]:
-    """In order of time. The empty one that a profiler begins just before it stops is left out."""
+    """The step spans in order of time.
+
+    Empty steps are left out, such as the one that a profiler begins just before it stops.
+    """
     steps = [span for span in spans if span.kind == "step" and span.start is not None]
     if len(steps) < 2:
         return steps
@@ -61,14 +64,17 @@ def step_times(spans: list[Span]) -> list[float]:
 
 
 def launched_earlier(spans: list[Span]) -> list[Span]:
-    """The kernels that were still queued from before the profile began, and are of none of its steps."""
+    """The kernels that were queued before the profile began, and so belong to none of its steps."""
     kernels = [span for span in spans if span.kind == "kernel" and span.start is not None]
     first = min((span.start or 0 for span in kernels if span.layer is not None), default=-inf)
     return [span for span in kernels if (span.start or 0) < first and span.remark == NO_LAUNCH]
 
 
 def repeats_in(spans: list[Span]) -> int:
-    """How many times over the same layers ran: as several runs do, or a model of identical blocks."""
+    """How many times the sequence of layers repeats.
+
+    A repeat may be another run, or one of a model's identical blocks.
+    """
     layers = [(span.name, span.type, span.shape) for span in spans if span.kind == "layer"]
     size = len(layers)
     small = [divisor for divisor in range(1, isqrt(size) + 1) if size % divisor == 0]
@@ -112,7 +118,7 @@ class StepWork(NamedTuple):
     traffic: float | None = None
     precision: str | None = None
     coverage: float | None = None
-    """The share of the time whose work is known, communication aside."""
+    """The share of the time, excluding communication, for which the flops are known."""
     repeating_time: float | None = None
     """The profile's length, if it marks no steps and may hold several runs."""
 
@@ -132,7 +138,7 @@ class StepWork(NamedTuple):
             ):
                 times[is_in_layer or span.flops is not None] += span.duration or 0  # type: ignore[assignment]
             if span.flops is not None and not is_in_layer:
-                # Beside kernels, a layer that launched none did its work elsewhere.
+                # In a profile with kernels, a layer that launched none did not work on the GPU.
                 known += [span] * (span.kind == timed or place in launchers)
         if not known:
             return cls()
