@@ -32,7 +32,7 @@ class Unattended(NamedTuple):
     environment: Mapping[str, str]
     output: BinaryIO
     deadline: float
-    """When it is killed, by `time.monotonic`."""
+    """The `time.monotonic` time at which the command is killed."""
 
     def process_options(self) -> dict[str, Any]:
         streams = {"stdin": subprocess.DEVNULL, "stdout": self.output, "stderr": self.output}
@@ -41,7 +41,7 @@ class Unattended(NamedTuple):
 
 class _Run(NamedTuple):
     status: int
-    """Negative for a signal."""
+    """The exit status, or minus the number of the signal that ended the command."""
     wall: float
     cpu: float
     peak_memory: float
@@ -55,9 +55,9 @@ def run_command(
     stop: StopSignals | None = None,
     unattended: Unattended | None = None,
 ) -> tuple[Evaluation, int]:
-    """The evaluation, and the exit status to pass on.
+    """Times a command, and returns its evaluation and the exit status to pass on.
 
-    The first failure ends it. So does a signal that `stop` receives, which is a failure too.
+    It stops at the first failed run. A signal that `stop` receives also counts as a failure.
     """
     gpus, stop = probe().gpus, stop or StopSignals()
     watch, runs = GpuWatch(gpus), []

@@ -81,7 +81,10 @@ def _adopt_orphans() -> None:
 
 
 def _signal_descendants(number: int, *, except_for: set[int]) -> set[int]:
-    """Returns their ids. Parents go first, so that no script moves on to its next step."""
+    """Signals this process's descendants, and returns their pids.
+
+    Parents are signalled first, so that no script moves on to its next step.
+    """
     # Imported any earlier, these would add to the command's peak memory.
     from contextlib import suppress
 

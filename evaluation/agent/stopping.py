@@ -9,11 +9,11 @@ _SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
 
 
 class StopSignals:
-    """While it is entered, such a signal is noted and passed on, and does not end this process."""
+    """A context in which a stop signal is recorded and forwarded instead of ending this process."""
 
     def __init__(self) -> None:
         self.received: int | None = None
-        """The first of them."""
+        """The first stop signal that was received."""
         self._launcher: subprocess.Popen[bytes] | None = None
         self._previous: dict[int, Any] = {}
 

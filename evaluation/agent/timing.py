@@ -35,7 +35,7 @@ def measure_until(
     step: Callable[[], object],
     wait: Callable[[object], float | None],
 ) -> list[Metric]:
-    """Times calls until `is_enough` accepts their durations. It is asked between the calls."""
+    """Times calls until `is_enough`, which is called between them, accepts their durations."""
     gpus = probe().gpus
     wait(None)
     watch, looked_at, seconds, is_done = GpuWatch(gpus), perf_counter(), [], False

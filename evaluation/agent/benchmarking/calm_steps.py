@@ -13,7 +13,7 @@ from evaluation.model.profiles.steps import steps_of
 
 _MOST_PASSES = 3
 _SLOWEST_CALM = 1.2
-"""As a multiple of the quickest step."""
+"""A step counts as undisturbed if it takes at most this many times as long as the quickest."""
 
 _Step = list[Span]
 """The step's own span, and then all that ran in it. `layer` counts within this list."""
@@ -54,7 +54,7 @@ def _split(spans: list[Span]) -> list[_Step]:
 
 
 def _joined(steps: list[_Step]) -> Profile:
-    """Each step is moved to start when the one before it ends."""
+    """Joins steps into one profile, moving each to start when the previous one ends."""
     spans: list[Span] = []
     now = 0.0
     for step in steps:

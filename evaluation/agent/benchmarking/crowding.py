@@ -23,5 +23,8 @@ class LoadWatch:
 
 
 def is_busy(taken: float, threads: int, cores: int) -> bool:
-    """Whether other work took a quarter of the cores, or any of those that the threads need."""
+    """Whether other processes used a quarter of the cores, or any that the threads need.
+
+    `taken` is their average load, in cores.
+    """
     return taken >= max(_FEWEST_CORES, min(cores / 4, cores - threads))

@@ -37,7 +37,7 @@ class Examples:
             values.refuse("output", "a name, a position or a function", output)
         self._inputs, self._prepare, self._output = inputs, prepare, output
         count = _count(inputs)
-        self._ids = prediction_arrays.checked_ids(_own_ids(inputs) if ids is None else ids)
+        self._ids = prediction_arrays.checked_ids(_default_ids(inputs) if ids is None else ids)
         if len(self._ids) != count:
             raise InputError(f"Examples have {count:,} inputs and {len(self._ids):,} ids")
         self._labels = (
@@ -117,8 +117,11 @@ def _sliced(inputs: Any, part: slice) -> Any:
     return tuple(column[part] for column in inputs) if isinstance(inputs, tuple) else inputs[part]
 
 
-def _own_ids(inputs: Any) -> list[str]:
-    """Positions alone would pair the inputs of two different sets, so ids follow from content."""
+def _default_ids(inputs: Any) -> list[str]:
+    """Default ids: the texts or paths themselves, or else each input's position and checksum.
+
+    Positions alone would wrongly pair the inputs of two different sets.
+    """
     columns = _columns(inputs)
     if isinstance(inputs, list) and all(isinstance(each, str | os.PathLike) for each in inputs):
         return list(map(str, inputs))

@@ -104,7 +104,7 @@ class OnnxRuntimeRunner(Runner):
         return bool(_OUT_OF_MEMORY.search(str(error)))
 
     def release_memory(self) -> None:
-        """A session keeps its arena for as long as it lives, and uses it again."""
+        """Does nothing, since a session keeps its arena for as long as it lives, and reuses it."""
 
     def _feed(self, inputs: Any) -> dict[str, Any]:
         names = [each.name for each in self._session.get_inputs()]
@@ -135,7 +135,7 @@ class OnnxRuntimeRunner(Runner):
 
 
 def _array(given: Any) -> Any:
-    """A PyTorch tensor as NumPy's, so that converting it is not timed."""
+    """Converts a PyTorch tensor to NumPy in advance, so that the conversion is not timed."""
     return given.numpy(force=True) if hasattr(given, "detach") else given
 
 

@@ -6,6 +6,6 @@ from writers.display import printable
 
 
 def show(progress: str) -> None:
-    """Plain lines, since the thread that animates a bar would disturb the timing."""
+    """Prints a plain line. An animated bar would need a thread, which would disturb the timing."""
     if sys.stderr.isatty() or "ipykernel" in sys.modules:
         print(printable(progress), file=sys.stderr, flush=True)

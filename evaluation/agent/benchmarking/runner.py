@@ -26,7 +26,7 @@ class NoProfileError(Exception):
 
 
 class Runner(ABC):
-    """Runs one model. It imports its framework only once it knows that the process has."""
+    """Runs one model. A runner imports its framework only if the process has already done so."""
 
     framework: Framework
 
@@ -41,22 +41,22 @@ class Runner(ABC):
 
     @abstractmethod
     def step(self, inputs: Any) -> Callable[[], Any]:
-        """A call that runs this batch and returns its outputs. It does nothing else, to be timed."""
+        """A function that runs this batch and returns its outputs. It is timed, so it does no more."""
 
     def output_names(self) -> list[str]:
-        """Of the outputs that a step returns, in order, where they do not carry their names."""
+        """The names of a step's outputs in order, for outputs that do not carry their own names."""
         return []
 
     @abstractmethod
     def setup(self, inputs: Any) -> Setup:
-        """How this batch runs, as far as is known: a profile may tell the runner more.
+        """The precision, threads and GPUs of this batch. The answer may improve after profiling.
 
         The inputs are `()` if there was no memory to make them.
         """
 
     @abstractmethod
     def profile(self, inputs: Any, steps: int) -> Profiled:
-        """The profile of so many runs of this batch, without any that warm up."""
+        """Profiles `steps` runs of this batch, excluding warm-up runs."""
 
     @abstractmethod
     def says_out_of_memory(self, error: BaseException) -> bool:

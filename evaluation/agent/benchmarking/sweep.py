@@ -38,7 +38,7 @@ _MOST_PROFILED_STEPS = 10
 
 @attrs.define
 class _Outcome:
-    """What is known of one batch size. Without a timing, it has failed."""
+    """The results for one batch size. It has failed if there is no `timing`."""
 
     batch_size: int | None
     setup: Setup | None = None

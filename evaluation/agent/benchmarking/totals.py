@@ -11,7 +11,11 @@ _LEAST_COVERAGE_FOR_DTYPE = 0.5
 
 
 def work_metrics(spans: list[Span]) -> list[Metric]:
-    """`flops` and `bytes`. Totals that miss over a tenth of the time are left out, as too low."""
+    """The metrics `flops` and `bytes` for one step.
+
+    There are none if the work is unknown for over a tenth of the time, since the totals would be
+    too low.
+    """
     work = StepWork.of(spans)
     if (work.coverage or 0) < _LEAST_COVERAGE:
         return []
@@ -20,7 +24,7 @@ def work_metrics(spans: list[Span]) -> list[Metric]:
 
 
 def working_dtype(spans: list[Span]) -> str | None:
-    """That of most of the flops. TF32 is a way to multiply FP32 tensors, and no dtype."""
+    """The dtype in which most flops were done. TF32 counts as FP32, which is its tensors' dtype."""
     if (StepWork.of(spans).coverage or 0) < _LEAST_COVERAGE_FOR_DTYPE:
         return None
     flops: Counter[str] = Counter()

@@ -1,1 +1,1 @@
-"""PyTorch's side of a benchmark. Only `runner` can be used in a process that has not loaded it."""
+"""Benchmarking PyTorch models. Only `runner` may be used before PyTorch has been imported."""

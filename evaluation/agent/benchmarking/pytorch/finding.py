@@ -33,7 +33,7 @@ def reachable(model: Any, kind: type) -> dict[str, Any]:
 
 
 def called_by(step: Callable[[], object], roots: Mapping[str, Any]) -> dict[str, Any]:
-    """Runs the step once, and gives the models of which it called any part."""
+    """Runs the step once, and returns the models in `roots` of which any module was called."""
     from torch.nn.modules.module import register_module_forward_pre_hook
 
     called: set[int] = set()
@@ -43,7 +43,10 @@ def called_by(step: Callable[[], object], roots: Mapping[str, Any]) -> dict[str,
 
 
 def module_paths(roots: Mapping[str, Any]) -> dict[int, str]:
-    """The dotted path of each module, by its id. With several models it starts with the variable."""
+    """The dotted path of each module, by its id.
+
+    With several models, each path starts with the name of its model's variable.
+    """
     inner = {id(each) for root in roots.values() for each in root.modules() if each is not root}
     outermost = {name: root for name, root in roots.items() if id(root) not in inner}
     return {
@@ -105,7 +108,7 @@ def _variables(function: FunctionType) -> Iterator[tuple[str, Any]]:
 
 
 def _global_names(code: CodeType) -> Iterator[str]:
-    """Those of a function, and of the comprehensions and functions inside it."""
+    """The global names that a function uses, including in nested functions and comprehensions."""
     yield from (each.argval for each in dis.get_instructions(code) if each.opname == "LOAD_GLOBAL")
     for inner in code.co_consts:
         if isinstance(inner, CodeType):

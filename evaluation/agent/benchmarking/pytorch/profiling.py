@@ -15,11 +15,14 @@ class Survey(NamedTuple):
     has_operators: bool
     is_compiled: bool
     host_growth: int
-    """The most that the step's own tensors took at once, in bytes."""
+    """The peak host memory of the tensors that the step allocated, in bytes."""
     gpu_growth: int
 
     def peak(self, held: Iterable[Any]) -> int:
-        """With the tensors that were there before. If a GPU is used, only its memory counts."""
+        """The peak memory in bytes: the step's own allocations plus the `held` tensors.
+
+        If a GPU is used, only its memory counts.
+        """
         tensors = list({id(each): each for each in held if not each.is_meta}.values())
         on_gpu = [each for each in tensors if not each.is_cpu]
         counted, growth = (
@@ -51,7 +54,7 @@ def survey(step: Callable[[], object]) -> Survey:
 
 
 def profile(step: Callable[[], object], steps: int, paths: Mapping[int, str]) -> Profile:
-    """`paths` names modules by their ids."""
+    """Profiles `steps` steps after one warm-up. `paths` maps each module's id to its name."""
     from torch import profiler
 
     schedule = profiler.schedule(wait=0, warmup=1, active=steps, repeat=1)
@@ -70,7 +73,8 @@ def profile(step: Callable[[], object], steps: int, paths: Mapping[int, str]) ->
 def _annotated(paths: Mapping[int, str]) -> Iterator[None]:
     """Marks each module's call as `module::PATH`, from which the importer names its layers.
 
-    The hooks are global ones. With hooks of its own, a TransformerEncoderLayer leaves its fused path.
+    The hooks are global, since a TransformerEncoderLayer with hooks of its own stops using its
+    fused path.
     """
     from torch.nn.modules import module as hooks
     from torch.profiler import record_function

@@ -17,7 +17,10 @@ from machine import probe
 def restored(
     roots: Iterable[Any], optimizers: Sequence[Any], schedulers: Sequence[Any]
 ) -> Iterator[None]:
-    """Restores each module's mode, weights, buffers and gradients, and the state of the others."""
+    """On exit, restores each module's mode, weights, buffers and gradients.
+
+    It also restores the state of the optimizers and schedulers.
+    """
     modules = list({id(each): each for root in roots for each in root.modules()}.values())
     tables = [table for each in modules for table in (each._parameters, each._buffers)]
     entries = [(table, name, tensor) for table in tables for name, tensor in table.items()]
@@ -39,7 +42,11 @@ def restored(
 
 
 def _set_modes(modes: list[tuple[Any, bool]]) -> None:
-    """`train` also sets a module's children. Parents come first, and shared children may not."""
+    """Restores each module's training mode.
+
+    `train` also sets a module's children, so a second pass corrects any that a later parent
+    overwrote.
+    """
     for module, was_training in modes:
         if module.training != was_training:
             module.train(was_training)
@@ -48,7 +55,7 @@ def _set_modes(modes: list[tuple[Any, bool]]) -> None:
 
 
 def _put_back(entries: list[tuple[Any, str, Any]]) -> None:
-    """For a module that assigns to a buffer, as in `self.count = self.count + 1`."""
+    """Puts back tensors that a module replaced, as in `self.count = self.count + 1`."""
     for table, name, tensor in entries:
         if name not in table or table[name] is not tensor:
             table[name] = tensor
@@ -62,7 +69,10 @@ def _set_gradient(tensor: Any, gradient: Any, is_required: bool) -> None:
 
 @contextmanager
 def _values_restored(tensors: list[Any]) -> Iterator[None]:
-    """The copies stay off the GPU, and go to a file if they would crowd the host's memory."""
+    """Restores the tensors' values on exit.
+
+    The copies are kept off the GPU, and go to a file if they would crowd the host's memory.
+    """
     import torch
 
     originals = [each.detach() for each in tensors]
@@ -79,7 +89,7 @@ def _values_restored(tensors: list[Any]) -> Iterator[None]:
 
 
 def _set_value(tensor: Any, original: Any, saved: Any) -> None:
-    """Unchanged weights are not written, since they may be mapped from a file."""
+    """Restores a tensor's value only if it changed, since weights may be mapped from a file."""
     import torch
 
     with suppress(NotImplementedError):  # Sparse tensors cannot be compared.

@@ -41,7 +41,7 @@ class PyTorchRunner(Runner):
         self._is_module = isinstance(model, torch.nn.Module)
         self._roots = reachable(model, torch.nn.Module)
         self._in_use = self._roots
-        """A callable may refer to models that it does not run, perhaps on another device."""
+        """The models that actually run. A callable may refer to others, perhaps on another device."""
         self._optimizers = list(reachable(model, torch.optim.Optimizer).values())
         self._schedulers = list(reachable(model, torch.optim.lr_scheduler.LRScheduler).values())
 
@@ -128,7 +128,7 @@ class PyTorchRunner(Runner):
 
 
 def _gpu_index(device: Any) -> int:
-    """Its place among the machine's GPUs, which may be of several vendors."""
+    """The device's index among all the machine's GPUs, which may be from several vendors."""
     import torch
 
     platforms = {"cuda": "rocm" if torch.version.hip else "cuda", "mps": "metal"}
