@@ -1,8 +1,8 @@
 """Summaries turn evaluations into a `writers.Table`, and do no I/O.
 
-Each is a function of an iterable of evaluations and keyword options. It makes a `Frame` of them, works
-out figures in Polars, and leaves the labels to `tables`. Those of profiles read spans in its place. To
-add one, write its module and name it in `SUMMARIES`.
+Each is a function of an iterable of evaluations and keyword options. It makes a `Frame` of them,
+works out figures in Polars, and leaves the labels to `tables`. Profile summaries read spans instead
+of a frame. To add one, write its module and name it in `SUMMARIES`.
 """
 
 import inspect

@@ -16,7 +16,7 @@ _SERIES = {
 }
 _DETAILS = "commit uncommitted run_id host_name framework_version cpu_name key"
 
-# What a table's rows are about, which a pivot must know.
+# Keyword arguments for `Table`. These say what identifies a row, which a pivot must know.
 Look = dict[str, Any]
 BY_SERIES: Look = {"identity": _SERIES, "details": _DETAILS}
 BY_EVALUATION: Look = BY_SERIES | {"details": f"{_DETAILS} id"}
@@ -26,7 +26,7 @@ SERIES_SHOWN = "key batch_size params suite dataset trace_level device host_name
 
 
 def _from(source: str, key: str, type: Any, *heading: str, **options: Any) -> Column:
-    """A column with a heading is one of the 18 that MLModelScope's CSV has."""
+    """A base column. Only the 18 columns of MLModelScope's CSV have a heading; the rest are extra."""
     return Column(key, type, *heading, source=source, extra=not heading, **options)
 
 
@@ -43,7 +43,7 @@ def _traced(row: Any) -> str:
 
 
 def short_commit(commit: str | None, uncommitted: str | None = None) -> str:
-    """Uncommitted changes are shown after it, as in `4f2a91c0+dirty.7be1`."""
+    """A commit shortened for display, with any uncommitted changes, as in `4f2a91c0+dirty.7be1`."""
     short = commit[:8] if commit and len(commit) >= 40 else commit or ""
     return f"{short}+dirty.{uncommitted[:4]}" if uncommitted else short
 
@@ -105,7 +105,7 @@ BASE_COLUMNS = (
 
 
 def base_columns(*keys: str) -> list[Column]:
-    """Some of the base columns, for a CSV that has them in place of the 18."""
+    """The base columns with these keys, for a table whose CSV has them instead of the usual 18."""
     by_key = {column.key: column for column in BASE_COLUMNS}
     return [attrs.evolve(by_key[key], extra=False) for key in keys]
 
@@ -118,7 +118,7 @@ def extended(*columns: Column) -> tuple[Column, ...]:
 
 
 def in_own_unit(key: str, **options: Any) -> Column:
-    """A figure in the unit that its row names."""
+    """A column of figures whose unit is in each row's `unit` column."""
     return Column(key, unit_from="unit", **options)
 
 

@@ -18,7 +18,7 @@ class Hardware:
     using_gpu: bool
     memory_kb: int | None
     gpu: Gpu
-    """The first one used. For a CPU run it and its peaks are blank."""
+    """The first GPU used. For a CPU run, this and `peaks` are blank."""
     gpus: tuple[Gpu, ...]
     gpu_name: str | None
     gpu_device: int | None
@@ -26,7 +26,7 @@ class Hardware:
     peaks: Peaks
     ideal_arithmetic_intensity: float | None
     roof: Peaks
-    """Of all the GPUs used together, or of the CPU's threads in use."""
+    """The combined peaks of all the GPUs used or, for a CPU run, of the threads used."""
 
     @classmethod
     def of(
@@ -58,12 +58,12 @@ class Hardware:
 
     @property
     def roof_of_one(self) -> Peaks:
-        """Of one of the devices used. It is unknown among unlike GPUs, as their `roof` is."""
+        """The peaks of a single device. Like `roof`, they are unknown if the GPUs differ in model."""
         return self.peaks if len({gpu.model for gpu in self.gpus}) == 1 else self.roof
 
     @property
     def device(self) -> str | None:
-        """What did the work, in a few words."""
+        """A short name for the CPU or the GPUs that did the work."""
         if not self.using_gpu:
             return self.machine.cpu_name
         names = Counter((gpu.model or "unnamed GPU").removeprefix("NVIDIA ") for gpu in self.gpus)
@@ -85,7 +85,7 @@ def threads_in(params: Mapping[str, str]) -> int | None:
 
 
 class HardwareCache(dict[tuple[str, tuple[int, ...], int | None], Hardware]):
-    """Lives for one summary, so that the next one sees any change to the catalog."""
+    """Caches `Hardware` for one summary only, so that the next sees any change to the catalog."""
 
     def __init__(self, measured: Iterable[Machine] = ()) -> None:
         self._best = BestRoofs(measured)

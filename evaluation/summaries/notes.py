@@ -8,12 +8,12 @@ if TYPE_CHECKING:
 
 
 class LeftOut(Counter[str]):
-    """Counts by description. `{s}` marks where a description's plural differs."""
+    """Counts of what was left out, by description. `{s}` in a description marks a plural ending."""
 
     def unless(
         self, holds: "pl.Expr | pl.Series", rows: "pl.DataFrame", what: str
     ) -> "pl.DataFrame":
-        """The rows for which it holds. The others are counted."""
+        """Returns the rows for which `holds` is true, and counts the others under `what`."""
         kept = rows.filter(holds)
         self[what] += len(rows) - len(kept)
         return kept

@@ -12,7 +12,10 @@ from writers import Column
 
 
 def precision_of(params: Mapping[str, str]) -> str:
-    """The roof that a run is under. A precision that is not known keeps its name, and has no roof."""
+    """The precision whose roof applies to a run, from its params.
+
+    An unrecognized precision keeps its name, and has no roof.
+    """
     dtype, precision = (params.get(name, "").strip() for name in ("dtype", "precision"))
     # Lightning gives a precision as a bare number of bits.
     computed_in = precision_named(f"fp{precision}" if precision.isdecimal() else precision)
@@ -24,7 +27,7 @@ def precision_of(params: Mapping[str, str]) -> str:
 
 
 def against_roof(figures: Iterable[Any], known_if: Callable[[Any, Any], Any]) -> dict[str, Any]:
-    """The formulas, for Polars columns and for plain numbers alike.
+    """The roofline formulas, written to work on Polars columns and on plain numbers alike.
 
     What is unknown must spread through arithmetic, as nulls and NaN do. `known_if(condition, figure)`
     gives the figure where the condition holds, and otherwise an unknown.
@@ -70,7 +73,7 @@ class Roofline:
         precision: str | None,
         peaks: Peaks,
     ) -> "Roofline":
-        """`traffic` is in bytes."""
+        """Places some work on the roofline of `peaks`. `traffic` is in bytes."""
         if flops is None and traffic is None:
             return cls()
         peak = peaks.gflops(precision) if precision else None

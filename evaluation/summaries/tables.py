@@ -71,14 +71,14 @@ class Labels:
 
     @cached_property
     def _hardware(self) -> tuple[list[Hardware], pl.Series]:
-        """The distinct hardware, and which of it each evaluation has."""
+        """The distinct hardware, and each evaluation's index into that list."""
         used = self.frame.hardware
         hardware = [Hardware.of(on, gpus, None, self._best_roofs) for on, gpus in used.values]
         return hardware, used.places
 
     @cached_property
     def _with_threads(self) -> tuple[list[Hardware], pl.Series]:
-        """The same, with each number of threads apart."""
+        """Like `_hardware`, with a separate entry for each number of threads."""
         used = self.frame.hardware
         threads = mapped(self.frame.label("params"), _threads, pl.UInt32)
         if not threads.count():
@@ -98,7 +98,7 @@ def _threads(params: str) -> int | None:
 
 
 def columnar(columns: Iterable[Column]) -> list[Column]:
-    """These, and hidden behind them the other base columns, for `--columns` and `--sort`."""
+    """The given columns, plus the other base columns hidden, for `--columns` and `--sort`."""
     own = {column.key: column for column in columns}
     others = (attrs.evolve(c, hidden=True) for c in BASE_COLUMNS if c.key not in own)
     return [attrs.evolve(column, source=column.key) for column in (*own.values(), *others)]
@@ -112,7 +112,7 @@ def streamed(
     /,
     **look: Any,
 ) -> Table:
-    """`figures` makes the rows in portions each time they are read, and adds notes to a list."""
+    """A lazy table. On each read, `figures` yields its rows in portions and adds notes to a list."""
     labels = Labels(frame)
 
     def read(keys: Collection[str], notes: list[str]) -> Iterable[Block]:

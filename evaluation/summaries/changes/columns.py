@@ -29,7 +29,7 @@ COMPARED = (
     Column("better", str, hidden=True),
 )
 WITH_MEANS = tuple(in_own_unit(each.key) if each.key in _SIDES else each for each in COMPARED)
-"""For rows among which are quality metrics, whose figure is no median."""
+"""`COMPARED` without "median" in its labels, for tables that include quality metrics."""
 COMMITS = (
     Column("commit", str, display=lambda row: short_commit(row.commit)),
     Column("previous_commit", str, display=lambda row: short_commit(row.previous_commit)),

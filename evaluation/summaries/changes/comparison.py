@@ -17,7 +17,7 @@ from evaluation.frames.series import Grouping, Ignored
 from evaluation.model import values
 from evaluation.model.decisions import Decision
 from evaluation.summaries.changes.columns import COMPARED, WITH_MEANS
-from evaluation.summaries.changes.explaining import moved_together, runs_of, what_differs
+from evaluation.summaries.changes.explaining import describe_base_runs, moved_together, what_differs
 from evaluation.summaries.changes.inputs import diverging_inputs
 from evaluation.summaries.columns import BY_METRIC, Look
 from evaluation.summaries.notes import LeftOut
@@ -49,7 +49,7 @@ class Comparison(Table):
         return dict(sorted(means.iter_rows()))
 
     def check(self, *, allow_missing: bool = False, strict: bool = False) -> list[Any]:
-        """The rows that should fail a build. If `strict`, so do those that may be regressions."""
+        """The rows that should fail a build. If `strict`, they include possible regressions."""
         if self.by == "input":
             raise InputError("A list of inputs has no verdicts to check. Leave out --by input.")
         rows = self.judged
@@ -71,7 +71,7 @@ class Comparison(Table):
 
     @property
     def caveats(self) -> list[str]:
-        """What a check that passes has not shown."""
+        """The limits of a passing check, such as rows that were unsure, accepted or muted."""
         if self.by == "input":
             return []
         rows, told = self.judged, []
@@ -91,14 +91,14 @@ class Comparison(Table):
 
 
 class NothingPairsError(InputError):
-    """Its `comparison` lists what is missing and what is new."""
+    """No benchmark is on both sides. `comparison` lists what is missing and what is new."""
 
     def __init__(self, message: str, comparison: Comparison) -> None:
         super().__init__(message)
         self.comparison = comparison
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """The table cannot be sent to another process, and the message can."""
+        """Pickles as a plain `InputError`, since the table cannot be sent to another process."""
         return InputError, self.args
 
 
@@ -140,7 +140,7 @@ def compare(
     verdicts = judged(*sides, thresholds, (*frame.decisions, *decisions), paired)
     told = [
         *notes,
-        *([] if paired else runs_of(sides[0])),
+        *([] if paired else describe_base_runs(sides[0])),
         *moved_together(verdicts),
         *left_out.notes(),
     ]
@@ -175,7 +175,10 @@ def _columns(verdicts: pl.DataFrame) -> tuple[Column, ...]:
 
 
 def _by_time_lost(verdicts: pl.DataFrame) -> pl.DataFrame:
-    """Inside a profile the metric is what has a name, and microseconds matter more than percent."""
+    """Names rows after their kernel or layer, and sorts each verdict's rows by absolute change.
+
+    Within a profile, microseconds matter more than percentages.
+    """
     prefix = pl.col("name") + ": " if verdicts["name"].n_unique() > 1 else ""
     lost = (pl.col("target").fill_null(0) - pl.col("base").fill_null(0)).abs()
     named = verdicts.with_columns(name=prefix + pl.col("metric"), metric=pl.lit("duration"))

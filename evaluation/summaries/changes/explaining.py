@@ -1,4 +1,4 @@
-"""What is said once about a comparison, and not in each of its rows."""
+"""Notes that apply to a whole comparison, and not to one of its rows."""
 
 import polars as pl
 
@@ -11,7 +11,7 @@ from writers.blocks import parsed
 
 
 def moved_together(rows: pl.DataFrame) -> list[str]:
-    """From each row's `metric` and the `shift` of its run."""
+    """A note for each metric in which the whole run shifted. `rows` need `metric` and `shift`."""
     shifted = rows.filter(pl.col("shift").fill_nan(0) != 0).group_by("metric", maintain_order=True)
     return [
         f"The whole run moved together: {metric} by {shift:+.1%}, in the median of {count:,} "
@@ -20,8 +20,8 @@ def moved_together(rows: pl.DataFrame) -> list[str]:
     ]
 
 
-def runs_of(base: Side) -> list[str]:
-    """Which runs and commits the base's figures are of."""
+def describe_base_runs(base: Side) -> list[str]:
+    """A note that names the runs and commits that the base's figures come from."""
     runs = base.points.unique("batch").sort("order")
     labels = base.grouping.frame.labelled(runs, "run_id", "commit")
     run_ids = labels["run_id"].drop_nulls().unique(maintain_order=True).to_list()
@@ -39,7 +39,7 @@ def _span(kind: str, names: list[str]) -> str:
 
 
 def what_differs(*sides: Side) -> str:
-    """Why nothing pairs."""
+    """Explains why no benchmark of one side pairs with one of the other."""
     old, new = (
         side.grouping.labels(pl.concat([side.results["series"], side.failures["series"]]))
         for side in sides

@@ -52,7 +52,7 @@ def history(
     ignore: Ignored = (),
     branch: str | None = None,
 ) -> Table:
-    """Of the main line, the newest change first."""
+    """The change points on the main line, newest first."""
     return history_of(MainLine.of(evaluations, threshold, ignore, branch))
 
 
@@ -74,7 +74,10 @@ def history_of(line: MainLine) -> History:
 
 
 def _with_levels(frame: Frame, trends: pl.DataFrame, runs: pl.DataFrame) -> pl.DataFrame:
-    """They gain each level's median, and each run's time, commit and id. `runs` is by evaluation."""
+    """Adds to each trend the median of each level, and the time, commit and id of each run.
+
+    `runs` has a row for each evaluation, by its number.
+    """
     levels = [
         levels_between(figures.to_numpy(), starts.to_list())
         for figures, starts in zip(trends["figures"], trends["starts"], strict=True)

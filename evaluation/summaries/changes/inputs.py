@@ -32,7 +32,11 @@ _BRIEF = " ".join(column.key for column in _COLUMNS)
 def diverging_inputs(
     base: Side, target: Side, notes: Iterable[str], table_type: type[Table]
 ) -> Table:
-    """A NaN comes first, then another answer, then the lowest cosine. Equal outputs are left out."""
+    """A table of the inputs whose outputs differ between the two sides.
+
+    Outputs with a NaN come first, then those with a different answer, then those with the lowest
+    cosine similarity.
+    """
     frame, found = base.grouping.frame, paired_predictions(base, target)
     if found.is_empty():
         raise InputError(_why_nothing_pairs(base, target))
@@ -90,7 +94,7 @@ def _differing(pair: Joined) -> pl.DataFrame:
 
 
 def _answers(pair: Joined, side: Answers) -> pl.Series:
-    """An embedding names no class, and nor do scores with a NaN."""
+    """The class predicted for each input, which is null for an embedding or scores with a NaN."""
     has_none = pl.Series(side.has_nan | pair.are_embeddings)
     return pl.Series(side.classes).cast(pl.Int64).set(has_none, None)
 

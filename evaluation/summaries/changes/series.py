@@ -38,7 +38,7 @@ _LOOK: dict[str, Any] = BY_METRIC | {
 _TREND = [*RESULT, "unit"]
 _FEWEST_FOR_NOISE = 5
 _BAND_IN_MEDIAN_MOVES = 2.05
-"""With normal noise, 95% of runs lie within so many median run-to-run moves of their level."""
+"""With normal noise, 95% of runs lie within this many median run-to-run moves of their level."""
 
 
 def series(
@@ -101,7 +101,10 @@ def _levels(line: MainLine, metric: str | None) -> pl.DataFrame:
 
 
 def _with_young_levels(line: MainLine) -> pl.DataFrame:
-    """A change point takes several runs, and a regression starts a level from its first."""
+    """The trends, with a new level added at the first run of each regression.
+
+    A regression can be too recent to be a change point, which takes several runs to detect.
+    """
     trends = line.trends.with_row_index("trend")
     judged = trends.filter(pl.col("figures").list.len() > 1, pl.col("better").is_not_null())
     batches = placed(line.rows["batch"].to_frame(), line.rows["evaluation"], line.frame.size)
@@ -128,7 +131,7 @@ def _level_columns(trend: dict[str, Any]) -> dict[str, Any]:
 
 
 def _positioned(points: pl.DataFrame) -> pl.DataFrame:
-    """The runs of other branches are spread evenly between the main line's runs around them."""
+    """Gives each run of another branch a `position`, spread evenly between main-line runs."""
     position, gap = pl.col("position"), [*_TREND, "after"]
     points = points.sort("order", ~pl.col("on_main_line"))
     points = points.with_columns(after=position.forward_fill().over(_TREND).fill_null(-1))

@@ -28,7 +28,7 @@ class PartOfSummary(Table):
 
 
 def tally(counts: Mapping[Any, int], value: str, counted: str, *, ordered: bool = False) -> Table:
-    """Numbers in order, and text by its count, unless `counts` is `ordered` already."""
+    """A table of counts. Unless `ordered`, numbers are sorted by value and texts by count."""
     is_text = any(isinstance(key, str) for key in counts)
     rows = [Tally(key, count) for key, count in counts.items() if count]
     if not ordered:

@@ -58,7 +58,7 @@ class Totals(Row):
 @attrs.define
 class Executions:
     run_times: dict[str, list[float]] = attrs.Factory(dict)
-    """By trace, in the order of first execution."""
+    """The run times of each trace, with traces in the order of their first execution."""
     reasons: Counter[str] = attrs.Factory(Counter)
     successions: Counter[tuple[str | None, str]] = attrs.Factory(Counter)
     """How often one trace followed another. `None` is the start of a log."""
@@ -76,7 +76,10 @@ class Executions:
 
 
 def traces(evaluations: Iterable[Evaluation], *, part: str | None = None) -> Table:
-    """Without `part`, people are shown every part, and files get the totals."""
+    """Statistics of the executed traces.
+
+    Without `part`, a terminal shows every part, and files get the totals.
+    """
     left_out = LeftOut()
     executions = _gather(evaluations, left_out)
     parts = _parts(executions)

@@ -41,7 +41,10 @@ def tuning(
     auto: object = None,
     part: str | None = None,
 ) -> Table:
-    """Of split-K files or, given the param `knob` and its automatic value `auto`, of any sweep."""
+    """Ranks the automatic choice among all the candidates, for each problem.
+
+    It reads split-K files or, given the param `knob` and its automatic value `auto`, any sweep.
+    """
     if (knob is None) != (auto is None):
         raise InputError("A sweep needs both --knob PARAM and --auto VALUE.")
     frame, left_out = Frame.of(evaluations), LeftOut()

@@ -79,7 +79,7 @@ class Device(Row):
         )
 
     def completeness(self) -> tuple[Any, ...]:
-        """Of several records of one device, the greatest is shown: the best known, then the fastest."""
+        """A sort key for choosing among records of one device: the most complete, then the fastest."""
         peaks = self.peaks
         figures = (peaks.fp32, peaks.bandwidth, peaks.interconnect_bandwidth, self.memory)
         known = (self.host_name, self.name, self.memory, self.cores, peaks.bandwidth, peaks.fp32)
@@ -87,7 +87,10 @@ class Device(Row):
 
 
 def devices(machines: Iterable[Machine], *, alike_as_one: bool = False) -> Table:
-    """A host that was recorded twice, as after a driver upgrade, still has each device once."""
+    """A table of the machines' devices.
+
+    A device appears once even if its host was recorded twice, as after a driver upgrade.
+    """
     best = BestRoofs(machines := list(machines))
     records = [
         Counter(row for row in _devices(machine) if row.name or row.host_name)
@@ -114,7 +117,7 @@ def notes_on_peaks(rows: Sequence[Device]) -> list[str]:
 
 
 def _folded(records: Sequence[Counter[Device]]) -> list[Device]:
-    """One row for the equal devices of a host, with the most that any one record of it has."""
+    """Merges a host's identical devices into one row, with the highest count in any one record."""
     seen = dict.fromkeys(row for record in records for row in record)
     kinds: dict[str | None, list[Device]] = {}
     stand_ins: dict[Device, Device] = {}

@@ -73,7 +73,7 @@ class Listed(Row):
 
     @property
     def result(self) -> str | None:
-        """The one thing to know about it."""
+        """The headline result: a failure, else the duration, accuracy verdict or first metric."""
         shown = self._result
         if not isinstance(shown, Metric):
             return shown
@@ -121,7 +121,7 @@ def listing(evaluations: Iterable[Evaluation]) -> Table:
 
 
 def facts(evaluation: Evaluation) -> Table:
-    """All that a person would want to know of one, but for its metrics."""
+    """A table of one evaluation's labels, hardware and result, without its metrics."""
     table = listing([evaluation])
     table.brief, table.optional = _FACTS, ()
     return table

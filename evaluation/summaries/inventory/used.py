@@ -42,7 +42,7 @@ class _Use:
 
 
 def machines_of(frame: Frame) -> list[Machine]:
-    """Those of the selected evaluations, each once, the most recently used first."""
+    """The distinct machines of the frame's evaluations, the most recently used first."""
     return list({use.machine.fingerprint: use.machine for use in _uses(frame)}.values())
 
 
@@ -88,7 +88,7 @@ def _row(model: str, uses: list[_Use]) -> GpuModel:
 
 
 def _uses(frame: Frame) -> list[_Use]:
-    """The most recent first."""
+    """Each combination of machine and GPUs in the frame, the most recently used first."""
     rows = pl.DataFrame(
         {
             "place": frame.hardware.places.gather(frame.numbers),

@@ -84,7 +84,10 @@ def _fractions(frame: Frame, numbers: pl.Series) -> pl.DataFrame:
 
 
 def _inputs() -> pl.Expr:
-    """The count, where it is of inputs. Several accuracies, or their reported mean, count runs."""
+    """The number of inputs behind an accuracy, or null where its count is a number of runs.
+
+    That is so for samples other than 0 or 1, and for a reported mean.
+    """
     samples = (pl.col("samples") / pl.col("whole")).list
     is_right_or_wrong = pl.element().is_in([0.0, 1.0]) | ~pl.element().is_finite()
     are_answers = samples.eval(is_right_or_wrong).list.all() & (pl.col("count") > 1)

@@ -22,7 +22,7 @@ def only_latest(grouping: Grouping, numbers: pl.Series) -> pl.Series:
 
 
 def current_sweeps(grouping: Grouping, numbers: pl.Series, left_out: LeftOut) -> pl.Series:
-    """The evaluations of each sweep's newest commit, so that all its batch sizes are of one code.
+    """The evaluations of each sweep's newest commit, so that all its sizes ran the same code.
 
     Without commits, each size may have had a run of its own. A run then counts until a newer one
     has measured any of its sizes again.
@@ -43,7 +43,10 @@ def current_sweeps(grouping: Grouping, numbers: pl.Series, left_out: LeftOut) ->
 
 
 def _with_ages(grouping: Grouping, numbers: pl.Series, groups: pl.Series) -> pl.DataFrame:
-    """A version's `age` is greater the earlier it is in commit order, however lately it was run."""
+    """Gives each evaluation an `age`, which grows going back in commit order.
+
+    When a commit was run does not matter.
+    """
     versions = grouping.versions(numbers)
     rows = pl.DataFrame({"evaluation": numbers, "group": groups, "version": versions})
     if "commit" in grouping.ignored:
@@ -69,7 +72,7 @@ def within(longest: float, rows: pl.DataFrame, left_out: LeftOut, notes: list[st
 
 
 def best(grouping: Grouping, rows: pl.DataFrame) -> pl.DataFrame:
-    """Rows compete only if they did the same work on the same device."""
+    """The row with the highest throughput among those that did the same work on the same device."""
     also = "framework_version", "working_cpu", rows["throughput_unit"]
     work = grouping.groups(rows["evaluation"], *also, without=["batch_size", "cpu"])
     rank = pl.col("throughput").fill_null(0).rank("ordinal", descending=True)

@@ -8,7 +8,8 @@ from evaluation.frames.parts import NOT_ADDED_UP
 
 # A profile this much longer than one run may hold several.
 _LONGER_THAN_ONE_RUN = 1.5
-# Where the work of less of the time than this is known, a rate could be off by any factor.
+# A rate needs the work of at least this share of the time to be known, or it could be off by any
+# factor.
 _LEAST_FOR_A_RATE = 0.5
 
 
@@ -33,7 +34,8 @@ def with_profiled_work(frame: Frame, rows: pl.DataFrame, groups: pl.DataFrame) -
     work = placed(frame.step_work(newest["evaluation"]), newest["group"], len(rows))
     is_longer = work["repeating_time"] > rows["duration"] * _LONGER_THAN_ONE_RUN
     is_ambiguous = is_longer.fill_null(False) & is_lacking
-    # A figure that differs from the profile's is that of all the GPUs, and the profile's are of one.
+    # A profile covers one GPU. If several were used and the row's own figure differs from the
+    # profile's, the row's is the total of all, and the two must not be mixed.
     agrees = flops.is_close(work["flops"]).fill_null(traffic.is_close(work["traffic"]))
     agrees = agrees.fill_null(flops.is_null() & traffic.is_null())
     is_usable = ~is_ambiguous & (agrees | (rows["gpus_used"] < 2))

@@ -13,7 +13,7 @@ from writers.blocks import parsed
 from writers.distinct import mapped
 from writers.unit_columns import dimensions, factors
 
-# A plain CSV's main time is as often under one of the other two headings.
+# In a plain CSV, the main time is often called `latency` or `time` instead of `duration`.
 _TIMES = ("duration", "latency", "time")
 # Failing those, it is a median or a mean: `latency_p50`, `avg_time` or a bare `mean`.
 _CENTRES = tuple(
@@ -78,7 +78,7 @@ def rates(
 
 
 def throughput_units(own: pl.DataFrame, evaluations: int) -> set[str]:
-    """Those that the rows will have, which the heading must say beforehand."""
+    """The throughput units that the rows will have. The heading needs them before rows are made."""
     in_tokens = _counts_tokens(own["unit"]).sum()
     return {TOKENS, INPUTS} if 0 < in_tokens < evaluations else {TOKENS if in_tokens else INPUTS}
 
@@ -109,7 +109,10 @@ def _counts_tokens(unit: pl.Series) -> pl.Series:
 
 
 def _per_second(unit: str) -> float | None:
-    """Where a harness's own throughput is a count in some time, what takes it to one second."""
+    """The factor that converts a count per unit of time to one per second, or `None`.
+
+    Rates of bytes or flops are not throughputs, and give `None` too.
+    """
     counted, _, per = units.parse(unit).dimension.partition("/")
     if per != "time" or counted in ("size", "work"):
         return None
@@ -123,7 +126,7 @@ def _with_roofline(labels: Labels, rows: pl.DataFrame) -> pl.DataFrame:
         precision = rows["profiled_precision"].fill_null(precision.cast(pl.String))
     peaks = (pl.when(precision == p).then(labels.hardware(rows, f"roof.{p}")) for p in PRECISIONS)
     with_work = pl.when(pl.coalesce("flops", "bytes").is_not_null())
-    # A profile counts the work of one GPU, so only that GPU's part of the roof is above it.
+    # A profile counts the work of one GPU, so it is compared with one GPU's share of the roof.
     is_profiled = pl.col("profiled_precision").is_not_null()
     sharing = pl.when(is_profiled).then(pl.col("gpus_used").clip(1)).otherwise(1)
     rows = rows.with_columns(

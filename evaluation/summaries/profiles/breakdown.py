@@ -54,7 +54,7 @@ class Origin:
     dtype: str | None
     steps: int | None
     ordinal: str | None
-    """Tells it from the profiles before it that have the same labels, as `#2`."""
+    """A mark such as `#2` that tells this profile from earlier ones with the same labels."""
 
     @property
     def label(self) -> str:
@@ -72,9 +72,9 @@ class Breakdown:
     hardware: Hardware
     spans: list[Span]
     number: int = 1
-    """Its place among the profiles that have the same labels."""
+    """Its number among the profiles that have the same labels, from 1."""
     notes: list[str] = attrs.Factory(list)
-    """What a summary has to say about it, beside its rows."""
+    """Notes about this profile, which a summary shows with its rows."""
 
     @cached_property
     def origin(self) -> Origin:
@@ -105,7 +105,7 @@ class Breakdown:
 
     @property
     def peaks(self) -> Peaks:
-        """Of one device, since each kernel runs on one."""
+        """The peaks of a single device, since each kernel runs on only one."""
         return self.hardware.roof_of_one
 
     @cached_property
@@ -118,7 +118,10 @@ class Breakdown:
 
     @cached_property
     def layers(self) -> list[Layer]:
-        """In order of time. Kernels that no layer launched have one of their own, so totals add up."""
+        """The layers in order of time, with their kernels.
+
+        Kernels that no layer launched go into an extra layer at the end, so that totals add up.
+        """
         launched: dict[int | None, list[Span]] = {}
         for kernel in self.kernels:
             has_layer = kernel.layer is not None and self.spans[kernel.layer].kind == "layer"
@@ -138,13 +141,14 @@ class Breakdown:
         return NO_LAYER if kernel.layer is None else self.spans[kernel.layer].name
 
     def operator_name(self, kernel: Span) -> str:
-        """A layer may be named after its module."""
+        """The operator that launched a kernel. The layer's name may be its module's instead."""
         layer = None if kernel.layer is None else self.spans[kernel.layer]
         return (layer and layer.type) or self.layer_name(kernel)
 
     def _layer(self, span: Span, kernels: list[Span]) -> Layer:
         if not kernels:
-            # In a GPU's profile, a layer that launched nothing did none of the work under its roof.
+            # In a GPU profile, a layer that launched no kernel did not work on the GPU. Dropping
+            # its precision keeps it from being rated against the GPU's roof.
             idle = self.kernels and span.flops is not None
             return Layer(span._replace(precision=None) if idle else span, span.duration, None, [])
         on_gpu = total(kernel.duration for kernel in kernels)
@@ -167,12 +171,14 @@ class Breakdown:
 def breakdowns(
     evaluations: Iterable[Evaluation], left_out: LeftOut, flops: UserFlops | None = None
 ) -> Iterator[Breakdown]:
-    """Only one profile is in memory at a time."""
+    """Yields a breakdown of each evaluation's profile, keeping only one in memory at a time."""
     hardware = HardwareCache(measured_machines(evaluations))
     others: Counter[str] = Counter()
     seen: Counter[object] = Counter()
     for evaluation in with_profiles(evaluations, others):
-        spans = _believable(evaluation.profile.spans()) if evaluation.profile else []
+        spans = (
+            _without_impossible_figures(evaluation.profile.spans()) if evaluation.profile else []
+        )
         if flops:
             spans = _with_user_flops(spans, flops, precision_of(evaluation.params))
         used = hardware(evaluation)
@@ -189,8 +195,12 @@ def breakdowns(
         ] += count
 
 
-def _believable(spans: list[Span]) -> list[Span]:
-    """A span with a negative time loses its work too, which would else count in others' time."""
+def _without_impossible_figures(spans: list[Span]) -> list[Span]:
+    """Clears negative figures.
+
+    A span with a negative time also loses its work, which would otherwise be credited to the time
+    of other spans.
+    """
     no_work: dict[str, Any] = dict.fromkeys(WORK_FIELDS)
     return without_negatives(
         [span._replace(**no_work) if (span.duration or 0) < 0 else span for span in spans]

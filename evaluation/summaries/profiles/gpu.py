@@ -1,4 +1,4 @@
-"""One row for each profile: how its time divides into computing, copying, talking and idling."""
+"""One row for each profile: how its time divides into computing, copying, communicating and idling."""
 
 from collections.abc import Iterable
 
@@ -7,7 +7,7 @@ import attrs
 from evaluation.model.evaluation import Evaluation
 from evaluation.summaries.profiles import parts
 from evaluation.summaries.profiles.breakdown import Breakdown, UserFlops
-from evaluation.summaries.profiles.overheads import is_placed, merged
+from evaluation.summaries.profiles.overheads import all_have_starts, merged
 from evaluation.summaries.profiles.work import WORK_COLUMNS, WORK_COVERAGE, Work, total
 from writers import Column, Table
 
@@ -70,7 +70,7 @@ def _rows(profile: Breakdown) -> list[SummaryGpu]:
         else None,
         communication_duration=None if on_gpu is None else communication,
         idle_duration=duration - sum(end - start for start, end in busy) / steps
-        if busy and is_placed(profile.kernels + copies) and duration is not None
+        if busy and all_have_starts(profile.kernels + copies) and duration is not None
         else None,
     )
     return [row]

@@ -27,7 +27,7 @@ _UNKNOWN_FIRST = "A row without a roof is ranked by all the time that it might s
 
 
 class _Piece(NamedTuple):
-    """Some time that one roof holds for."""
+    """A layer, kernel or overhead whose time is measured against a single roof."""
 
     owner: Span
     """The layer or the overhead that names its row."""
@@ -52,9 +52,9 @@ class SummaryHeadroom(parts.Part):
     efficiency: float | None
     coverage: float | None
     detail: str | None
-    """What tells it from other rows of its name."""
+    """The shape or position that tells this row from others with the same name."""
     most_saved: float
-    """Its headroom, if all that is not known took no time."""
+    """An upper bound on the headroom, which assumes that all time without a roof could be saved."""
 
     columns = (
         Column("name", str, display=lambda row: row.full_name),
@@ -88,7 +88,7 @@ class SummaryHeadroom(parts.Part):
 def headroom(
     evaluations: Iterable[Evaluation], *, by: str = "layer", flops: UserFlops | None = None
 ) -> Table:
-    """`by` is `layer`, `type` or `module`."""
+    """The time that each `layer`, `type` or `module`, as `by` says, would save at its roof."""
     if not isinstance(by, str) or by not in _IDENTITIES:
         values.refuse("by", "layer, type or module", by)
 
@@ -100,7 +100,7 @@ def headroom(
         groups = parts.grouped(pieces, lambda piece: identity(piece.owner))
         made = [_row(profile, identity(group[0].owner), group, whole) for group in groups]
         profile.notes += [_NO_MODULES] * (by == "module" and not has_modules)
-        profile.notes += _beside_the_timing(profile, whole)
+        profile.notes += _profiler_overhead_notes(profile, whole)
         profile.notes += [_OVERLAP] * _overlaps(profile, pieces)
         profile.notes += [] if profile.peaks.bandwidth else [how_to_get_a_roof(profile)]
         return sorted(made, key=_rank, reverse=True)
@@ -117,8 +117,11 @@ def headroom(
     )
 
 
-def _beside_the_timing(profile: Breakdown, profiled: float | None) -> list[str]:
-    """A profiler slows what it watches, and a profile may have caught a busy moment."""
+def _profiler_overhead_notes(profile: Breakdown, profiled: float | None) -> list[str]:
+    """A note, if the profiled step took much longer than the timed one.
+
+    A profiler adds overhead, and a profile may have caught a busy moment.
+    """
     duration = profile.evaluation.find_metric("duration")
     timed = duration.value_in("us") if duration and profile.steps else None
     if not (timed and profiled and profiled > _MUCH_SLOWER * timed > 0):
@@ -160,10 +163,10 @@ def _rank(row: SummaryHeadroom) -> float:
 
 
 def _pieces(profile: Breakdown) -> Iterator[_Piece]:
-    peaks, talking = profile.peaks, set(map(id, profile.communication))
+    peaks, communicating = profile.peaks, set(map(id, profile.communication))
     earlier = set(map(id, launched_earlier(profile.spans)))
     for layer in profile.layers:
-        computing = [kernel for kernel in layer.kernels if id(kernel) not in talking]
+        computing = [kernel for kernel in layer.kernels if id(kernel) not in communicating]
         if not profile.kernels:
             yield _piece(layer.span, layer.span, peaks)
         elif computing and layer.span.flops is not None and layer.span.name != NO_LAYER:
@@ -175,7 +178,8 @@ def _pieces(profile: Breakdown) -> Iterator[_Piece]:
                 if owner.name == NO_LAYER:  # Such a kernel has only its own name to be found by.
                     owner = Span("layer", _EARLIER if id(kernel) in earlier else kernel.name)
                 yield _piece(owner, kernel, peaks)
-    # Beside layers that are named after their operators, a module's overheads have no layer to join.
+    # If layers are named after operators and not modules, an overhead has no module's row to join,
+    # so it is named after its type.
     is_named = any(span.module == span.name for span in profile.spans)
     for span in overheads(profile):
         yield _Piece(span if is_named else span._replace(name=span.type or ""), span, 0)
@@ -202,7 +206,7 @@ def _row(
             continue
         at_roof = max(piece.compute_time, piece.memory_time) / steps
         ideal += at_roof
-        # What beat its roof takes no headroom from the others.
+        # A piece that ran faster than its roof does not reduce the headroom of the others.
         reachable += min(time, at_roof)
         if piece.span.type == IDLE:
             idle += time
@@ -242,14 +246,17 @@ def _row(
 
 
 def _launches(pieces: list[_Piece]) -> int:
-    """Of the layers that are here as their kernels. A kernel of no layer counts for itself."""
+    """Counts the layer calls behind the pieces that are kernels.
+
+    A kernel without a layer counts by its own launches.
+    """
     kernels = [piece.span for piece in pieces if piece.span.kind == "kernel"]
     strays = sum(kernel.launches for kernel in kernels if kernel.layer is None)
     return strays + len({kernel.layer for kernel in kernels} - {None})
 
 
 def _main_type(identity: _Identity, pieces: list[_Piece]) -> str | None:
-    """What takes most of a module's time."""
+    """The operator type that takes most of the row's time, or `None` if it is the row's name."""
     times: dict[str | None, float] = {}
     for piece in pieces:
         times[piece.owner.type] = times.get(piece.owner.type, 0) + (piece.span.duration or 0)
@@ -276,8 +283,8 @@ def _remark(
 
 def _overlaps(profile: Breakdown, pieces: list[_Piece]) -> bool:
     """Whether streams, devices or threads computed side by side."""
-    talking = set(map(id, profile.communication))
-    spans = [span for span in profile.kernels if id(span) not in talking]
+    communicating = set(map(id, profile.communication))
+    spans = [span for span in profile.kernels if id(span) not in communicating]
     spans = spans if profile.kernels else [layer.span for layer in profile.layers]
     summed = sum(span.duration or 0 for span in spans if span.start is not None)
     excess = summed - sum(end - start for start, end in merged(spans))

@@ -60,14 +60,17 @@ def _times_by(part: str, evaluation: Evaluation, by_module: bool) -> Iterator[Me
 
 def _kernels(profile: Breakdown) -> Iterable[tuple[str, float | None, float]]:
     def launched(kernel: Span) -> float | None:
-        """A kernel often runs after the step that launched it has ended."""
+        """When a kernel was launched, which decides its step. It often runs after that step ends."""
         return kernel.start if kernel.layer is None else profile.spans[kernel.layer].start
 
     return ((span.name, launched(span), span.duration) for span in profile.kernels if span.duration)
 
 
 def _layers(profile: Breakdown, by_module: bool) -> Iterable[tuple[str, float | None, float]]:
-    """A module counts as one layer, with the time between its operators."""
+    """Yields each layer's name, start and duration.
+
+    With `by_module`, a module counts as one layer, which includes the time between its operators.
+    """
     for span, _, on_gpu, _ in profile.layers:
         if duration := on_gpu if profile.kernels else span.duration:
             operator = span.type if span.name == span.module else span.name

@@ -68,7 +68,7 @@ def layer_types(evaluations: Iterable[Evaluation], *, flops: UserFlops | None = 
 
 
 def _rows(identity: Callable[[Span], Hashable], profile: Breakdown) -> Iterator[SummaryLayer]:
-    # Beside kernels, the CPU's time is mostly waiting for them, so shares are of the GPU's.
+    # In a profile with kernels, CPU time is mostly waiting, so shares are of GPU time.
     on_gpu, steps = bool(profile.kernels), profile.step_count
     whole = total(layer.gpu_duration if on_gpu else layer.cpu_duration for layer in profile.layers)
 

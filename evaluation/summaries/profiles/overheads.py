@@ -1,4 +1,4 @@
-"""The time in which nothing was computed: idling, and copies and communication on their own."""
+"""The time in which nothing was computed: idling, and copies or communication not overlapped."""
 
 from collections.abc import Iterable, Iterator
 from math import inf
@@ -12,36 +12,39 @@ Interval = tuple[float, float]
 
 
 def overheads(profile: Breakdown) -> Iterator[Span]:
-    """Each has one of the three names as its `type`, and the module that caused it, if one did."""
+    """Yields a span for each overhead, with the module that caused it, if any.
+
+    Its `type` is `IDLE`, `COPIES` or `COMMUNICATION`.
+    """
     if not profile.kernels:
         busy = merged(span for span in profile.spans if span.kind == "layer")
         # What happens between a CPU's steps is not the model's doing.
         window = merged(profile.steps) or _whole(profile)
         yield from _idle(profile, without(window, busy) if busy else [])
         return
-    talking = profile.communication
+    communicating = profile.communication
     copies = [span for span in profile.spans if span.kind == "copy"]
-    computing = set(map(id, profile.kernels)) - set(map(id, talking))
+    computing = set(map(id, profile.kernels)) - set(map(id, communicating))
     covered = merged(span for span in profile.kernels if id(span) in computing)
-    for use, spans in ((COMMUNICATION, talking), (COPIES, copies)):
+    for use, spans in ((COMMUNICATION, communicating), (COPIES, copies)):
         yield from _exposed(profile, use, spans, covered)
         covered = _joined([*covered, *merged(spans)])
-    if covered and is_placed(profile.kernels + copies):
+    if covered and all_have_starts(profile.kernels + copies):
         yield from _idle(profile, without(_whole(profile), covered))
 
 
-def is_placed(spans: Iterable[Span]) -> bool:
-    """What ran at an unknown moment may have filled any gap."""
+def all_have_starts(spans: Iterable[Span]) -> bool:
+    """Whether every timed span has a start. One without may have filled any apparent gap."""
     return all(span.start is not None for span in spans if span.duration)
 
 
 def merged(spans: Iterable[Span]) -> list[Interval]:
-    """When any of them ran, in order. Streams and threads overlap."""
+    """The sorted, disjoint intervals in which any of the spans ran."""
     return _joined([(s.start, s.start + (s.duration or 0)) for s in spans if s.start is not None])
 
 
 def without(wanted: list[Interval], taken: list[Interval]) -> list[Interval]:
-    """Both are in order, and neither overlaps itself."""
+    """Subtracts `taken` from `wanted`. Each must be a sorted list of disjoint intervals."""
     left, place = [], 0
     for start, end in wanted:
         while place < len(taken) and taken[place][0] < end:
@@ -77,7 +80,10 @@ def _overhead(use: str, start: float | None, duration: float, module: str | None
 def _exposed(
     profile: Breakdown, use: str, spans: list[Span], covered: list[Interval]
 ) -> Iterator[Span]:
-    """At least one for each span, so that a copy that is wholly hidden still has its row."""
+    """Overhead spans for the time of `spans` that `covered` does not hide.
+
+    There is at least one if there are any spans, so that wholly hidden copies still get a row.
+    """
     owned = []
     for span in spans:
         module = None if span.layer is None else profile.spans[span.layer].module
@@ -91,7 +97,7 @@ def _exposed(
 
 
 def _idle(profile: Breakdown, gaps: list[Interval]) -> Iterator[Span]:
-    """A gap is the doing of the module that the host was in meanwhile."""
+    """Idle spans for the gaps, each attributed to the module that the host was running then."""
     calls = [
         (span.start, span.start + (span.duration or 0), span.name or None)
         for span in profile.spans
@@ -105,7 +111,7 @@ def _idle(profile: Breakdown, gaps: list[Interval]) -> Iterator[Span]:
 def _shared_out(
     use: str, intervals: list[Interval], owners: list[tuple[float, float, str | None]]
 ) -> Iterator[Span]:
-    """Each moment of the intervals goes to the innermost owner."""
+    """Splits the intervals into overhead spans, each attributed to the innermost owner then."""
     changes = _innermost(owners)
     until, owner = next(changes)
     for start, end in intervals:
@@ -117,7 +123,10 @@ def _shared_out(
 
 
 def _innermost(owners: list[tuple[float, float, str | None]]) -> Iterator[tuple[float, str | None]]:
-    """Until when each owner is the one that began last, of those that have not ended."""
+    """Yields `(time, owner)` pairs in order, where `owner` is the innermost one until `time`.
+
+    The innermost owner is the one that began last, of those that have not ended.
+    """
     open_: list[tuple[float, str | None]] = [(inf, None)]
     for start, end, name in sorted(owners, key=lambda owner: (owner[0], -owner[1])):
         while open_[-1][0] <= start:

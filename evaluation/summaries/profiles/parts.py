@@ -45,7 +45,7 @@ _LAST_TO_GO = ("remark", "coverage", "profile", "params", "batch_size", "key")
 
 @attrs.frozen
 class Part(Row):
-    """Some of a profile, added up for one step."""
+    """A row that adds up some of a profile's spans, averaged per step."""
 
     origin: Origin
     name: str

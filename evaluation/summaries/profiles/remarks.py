@@ -13,11 +13,15 @@ _NO_SHAPES = "profile with record_shapes=True"
 
 
 def remark_on(profile: Breakdown, spans: Iterable[Span]) -> str | None:
-    """The reason that holds for the most time. What keeps a roof unknown comes first."""
+    """The remark that applies to the most time among the spans.
+
+    Reasons for a missing roof are preferred, unless they cover under a tenth as much time as the
+    other remarks.
+    """
     lacking: dict[str, float] = defaultdict(float)
     others: dict[str, float] = defaultdict(float)
     for span in spans:
-        if reason := _lack(profile, span):
+        if reason := _why_no_roof(profile, span):
             lacking[reason] += span.duration or 0
         elif span.remark:
             others[span.remark] += span.duration or 0
@@ -40,7 +44,7 @@ def how_to_get_a_roof(profile: Breakdown) -> str:
     return f"{measure}, and import the profile there with --this-machine."
 
 
-def _lack(profile: Breakdown, span: Span) -> str | None:
+def _why_no_roof(profile: Breakdown, span: Span) -> str | None:
     if span.flops is None:
         return _why_unknown(profile, span)
     if traffic_of(span) is None:

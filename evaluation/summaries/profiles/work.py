@@ -12,7 +12,7 @@ from writers import Column
 
 
 def total(figures: Iterable[float | None], steps: int = 1) -> float | None:
-    """Of those that are known, for each of the steps."""
+    """The sum of the known figures divided by `steps`, or `None` if none is known."""
     known = [figure for figure in figures if figure is not None]
     return sum(known) / steps if known else None
 
@@ -32,7 +32,10 @@ class Work:
     def of(
         cls, spans: list[Span], peaks: Peaks, steps: int = 1, microseconds: float | None = None
     ) -> "Work":
-        """Of one step. Rates cover the spans whose work is known, over their time or the one given."""
+        """The work of the spans, per step.
+
+        Rates count only spans whose work is known, and divide by their time or by `microseconds`.
+        """
         with_flops = [span for span in spans if span.flops is not None]
         counted = with_flops or [span for span in spans if traffic_of(span) is not None]
         whole = microseconds or total((span.duration for span in spans), steps)
@@ -80,7 +83,7 @@ def sources_of(spans: list[Span]) -> str | None:
 
 
 def occupancy_of(spans: list[Span]) -> float | None:
-    """Weighted by time, or by launches where there are no times."""
+    """The mean occupancy, weighted by time, or by launches where there are no times."""
     known = [
         (span.occupancy, span.duration or span.launches)
         for span in spans

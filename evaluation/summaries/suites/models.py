@@ -44,9 +44,10 @@ MODEL_COLUMNS = (
 
 
 def models_of(frame: Frame, backends: Backends, left_out: LeftOut) -> pl.DataFrame:
-    """Each has its newest `evaluation`, `accuracy`, `message`, the `FIGURES` and the `_NEWEST`.
+    """A row for each model, with its newest `evaluation`, `accuracy` and `message`.
 
-    Those of one `series` differ only in their run, and in what belongs to each model.
+    It also has the columns of `FIGURES` and `_NEWEST`. Rows of one `series` differ only in their
+    run and in per-model labels, such as the batch size.
     """
     rows = frame.rows("suite", "accuracy", "message", "status", "run_id", "created_at", "params")
     rows = pl.concat(_with_figures(frame, each) for each in in_slices(rows))
@@ -78,7 +79,7 @@ def models_of(frame: Frame, backends: Backends, left_out: LeftOut) -> pl.DataFra
 
 
 def _with_datasets(rows: pl.DataFrame) -> pl.DataFrame:
-    """Names each `group` of evaluations that give one result. Each dataset has one of its own."""
+    """Adds `group`, shared by the evaluations that give one model's result on one dataset."""
     rows, dataset = rows.with_columns(group=newest_alike(*_MODEL)), pl.col("dataset")
     if not rows["dataset"].count():
         return rows

@@ -85,7 +85,7 @@ _COLUMNS = (
 
 @attrs.define(repr=False)
 class Suites(Table):
-    """Any part of the summary, with the part `latest` at hand, since both come of the same work."""
+    """A part of the suite summary, which also carries the `latest` part, computed along with it."""
 
     latest: Table = attrs.field(kw_only=True)
 
@@ -133,7 +133,7 @@ def suite(
 
 
 def _judged(models: pl.DataFrame) -> pl.DataFrame:
-    """With whether each model `counts` in the figures, and whether it `passes` or `fails`.
+    """Adds whether each model `counts` in the figures, and whether it `passes` or `fails`.
 
     Without verdicts none passes, and one fails only if its run did not finish.
     """
@@ -171,7 +171,7 @@ def _totals(models: pl.DataFrame, notes: list[str]) -> pl.DataFrame:
 
 
 def _in_order(frame: Frame, rows: pl.DataFrame) -> pl.DataFrame:
-    """Newest first, and with the labels that rows are ordered by."""
+    """Sorts the rows newest first, after adding the labels that they are sorted by."""
     params = without_entry(frame.label("params", rows["evaluation"]), "backend")
     labels = (Labels(frame).of(rows, key) for key in ("suite", "gpu_name"))
     row_id = frame.label("id", rows["row"])
