@@ -15,7 +15,7 @@ PLACES = 30
 
 
 def baseline(select: Select, selection: Selection, target: Frame) -> tuple[Frame, list[str]]:
-    """The frame, which may be empty, and notes for the user.
+    """Returns the history as a frame, which may be empty, and notes for the user.
 
     It has the newest `PLACES` commits of each of the target's benchmarks, with all their runs, and
     all of the branch's newest run. It has no results of uncommitted changes and none of the target's
@@ -54,7 +54,11 @@ def _committed_until(frame: Frame, cut: Cut) -> pl.Series:
 
 
 def _copies(frame: Frame, target: Frame) -> pl.Series:
-    """The target's own evaluations. A file that was imported with labels has other ids."""
+    """The numbers of the evaluations in `frame` that are the target's own.
+
+    A file that was imported with labels has other ids, so they also match by model, time and first
+    metric.
+    """
     labels = ["model_name", "created_at"]
     ours, theirs = frame.rows("id", *labels), target.rows("id", *labels)
     alike = ours.join(theirs, labels, "semi")["evaluation"]

@@ -10,7 +10,10 @@ from evaluation.summaries.columns import short_commit
 
 
 class MergeBase:
-    """Outside a git checkout, or for a commit or branch that git does not know, there is none."""
+    """The merge base of a branch and a commit.
+
+    There is none outside a git checkout, or if git does not know the branch or the commit.
+    """
 
     def __init__(self, branch: str | None, commit: str | None) -> None:
         self._checkout = checkout = Checkout()
@@ -21,7 +24,7 @@ class MergeBase:
         self._base = checkout.merge_base(self._start or "", self._tips) if self._tips else None
 
     def beyond(self, points: Collection[Point]) -> set[Point]:
-        """Those that the target's code does not contain."""
+        """The points that are not in the target's history, because they follow the merge base."""
         if not (base := self._base):
             return set()
         known = self._checkout.dated(point.commit for point in points if point.commit)

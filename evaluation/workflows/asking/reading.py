@@ -1,4 +1,4 @@
-"""Result files in place of a database. An option that is a filter there may be a label here."""
+"""Reading result files instead of a database. Here a filter option may act as a label."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -19,11 +19,14 @@ def from_files(
     format: str | None = None,
     columns: Mapping[str, str] | None = None,
 ) -> tuple[list[Evaluation], list[str]]:
-    """All that they hold, and notes. What no file names cannot be meant as a filter, so it labels."""
+    """Returns all the files' evaluations, and notes for the user.
+
+    A filter on a label that no file has would match nothing, so it is applied as a label instead.
+    """
     plain = {name: getattr(selection, name) for name in attrs.fields_dict(PlainLabels)}
     given = {name: it for name, it in plain.items() if it is not None and "*" not in str(it)}
     name = given.pop("model_name", None)
-    loaded, notes = _named(list(map(Path, paths)), name, format, columns)
+    loaded, notes = _load_with_model_name(list(map(Path, paths)), name, format, columns)
     labels: dict[str, Any] = {
         label: it for label, it in given.items() if not any(_has(each, label) for each in loaded)
     }
@@ -39,10 +42,10 @@ def from_files(
     return loaded, notes
 
 
-def _named(
+def _load_with_model_name(
     paths: list[Path], name: str | None, format: str | None, columns: Mapping[str, str] | None
 ) -> tuple[list[Evaluation], list[str]]:
-    """A model's `name` that matches nothing is given to files that hold one model."""
+    """Loads the files. If they hold a single model and it does not match `name`, it is renamed."""
     # A pipe can be read only once, so its model cannot be looked for first.
     is_piped = not all(path.exists() and not path.is_fifo() for path in paths)
     job = Import(paths, Labels(), format, columns, is_named=bool(name) and is_piped)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from evaluation.frames.frame import Frame
 
 _ACTORS = ("GITHUB_TRIGGERING_ACTOR", "GITHUB_ACTOR", "GITLAB_USER_LOGIN")
-# Each of these picks some results of a benchmark, and the next result would not be among them.
+# These filters pick particular results, so a benchmark's future results would not match them.
 _FILTERS_OF_RESULTS = ("since", "until", "limit", "id", "run_id", "commit", "status")
 
 
@@ -36,7 +36,10 @@ def accept(
     from evaluation.frames.series import full_hashes
 
     selection = _selection(key, filters | {"commit": commit or ""})
-    reason, metric = _said("reason", reason), None if metric is None else _said("metric", metric)
+    reason, metric = (
+        _required_text("reason", reason),
+        None if metric is None else _required_text("metric", metric),
+    )
     frame = store.select(selection).frame()
     found = frame.rows("commit", "uncommitted")
     committed = found.filter(pl.col("uncommitted").is_null())
@@ -82,8 +85,8 @@ def mute(
     decision = Decision(
         kind="mute",
         filters=_as_stored(selection),
-        metric=None if metric is None else _said("metric", metric),
-        reason=_said("reason", reason),
+        metric=None if metric is None else _required_text("metric", metric),
+        reason=_required_text("reason", reason),
         who=_who(),
         expires=None if expires is None else expiry(expires),
     )
@@ -95,7 +98,7 @@ def mute(
 
 
 def undo(store: Store, id: str) -> Decision:
-    """The decision stays on record, with who undid it and when. Undoing it again changes nothing."""
+    """Undoes a decision, and records who did so and when. Undoing it again changes nothing."""
     return decisions.undo(store.connection().answering_driver(), values.text("id", id), _who())
 
 
@@ -117,7 +120,7 @@ def _as_stored(selection: Selection) -> dict[str, Any]:
     }
 
 
-def _said(field: str, given: object) -> str:
+def _required_text(field: str, given: object) -> str:
     if not (text := values.text(field, given).strip()):
         raise InputError(f"The {field} is empty. Give it a value.")
     return text
@@ -151,7 +154,10 @@ def _why_no_results(store: Store, selection: Selection, only_uncommitted: bool) 
 
 
 def _who() -> str | None:
-    """Some people have an e-mail address as their name, and only its first part is kept."""
+    """The name of the user who is deciding.
+
+    If it is an e-mail address, only the part before the @ is kept.
+    """
     name = next(filter(None, map(os.environ.get, _ACTORS)), None) or _git_name() or _login()
     return re.sub(r"\s*<[^<>]*@[^<>]*>|@\S*", "", name).strip() or None
 

@@ -20,7 +20,7 @@ _START_OF_MENTION_OR_LINK = re.compile(r"@|:(?=//)|\bwww(?=\.)|\](?=\()", re.IGN
 
 
 def message(rows: Sequence[Any]) -> str:
-    """Rows of the regressions summary, under their commits. Those that do not fit are counted."""
+    """Lists rows of the regressions summary by commit, ending with a count of any that do not fit."""
     branch = f" on {_literal(rows[0].branch)}" if rows[0].branch else ""
     text = f"{len(rows):,} new benchmark regression{'s' * (len(rows) > 1)}{branch}"
     names = shortened((row.name for row in rows), _NAME_WIDTH)
@@ -59,7 +59,7 @@ def _change(row: Any) -> str:
 
 
 def _literal(text: str, width: int = _LABEL_WIDTH) -> str:
-    """A user's text, which must mention nobody, link nowhere and stay on its line."""
+    """A user's text as a code span that cannot mention anyone, make a link or break the line."""
     text = printable(text).translate(_LOOK_ALIKES)
     text = _START_OF_MENTION_OR_LINK.sub("\\g<0>\N{ZERO WIDTH SPACE}", text)
     return f"`{text if len(text) <= width else text[: width - 1] + '…'}`"

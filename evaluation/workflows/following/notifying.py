@@ -22,23 +22,25 @@ from evaluation.workflows.following.webhook import Webhook
 
 
 @attrs.frozen
-class _Open:
+class _Regression:
     row: Any
     notice: Notice
     last_good_at: datetime | None
     """When the series was last measured before the regression began."""
 
     def was_posted_as(self, notice: Notice) -> bool:
-        """It is another regression only if the series was measured without it since that post.
+        """Whether an earlier notice was about this same regression.
 
-        So its estimated start may move as evidence grows, and nobody need have seen the fix.
+        It is a new one only if it starts at another commit, and the series was measured without it
+        after that post. So the estimated start may move as evidence grows without a second post,
+        and a regression that comes back is posted even if `notify` never ran while it was fixed.
         """
         is_same_commit = notice.commit is not None and notice.commit == self.notice.commit
         return is_same_commit or not self.last_good_at or self.last_good_at <= notice.seen_until
 
 
 def notify(store: Store, selection: Selection, webhook: Webhook, threshold: Any = None) -> int:
-    """Returns how many regressions were posted. They are remembered only if the post succeeds."""
+    """Posts new regressions and returns how many. They are recorded as posted only on success."""
     frame = store.select(selection).frame()
     table = summarize("regressions", frame, branch=selection.branch, threshold=threshold)
     rows = [row for row in table if row.state in ("confirmed", "failing")]
@@ -53,8 +55,11 @@ def notify(store: Store, selection: Selection, webhook: Webhook, threshold: Any 
     return len(new)
 
 
-def _unposted(regressions: Iterable[_Open], posted: Iterable[Notice]) -> list[_Open]:
-    """A notice stands for one regression, so a second step right after the first is new."""
+def _unposted(regressions: Iterable[_Regression], posted: Iterable[Notice]) -> list[_Regression]:
+    """The regressions that have not been posted yet.
+
+    Each notice accounts for only one, so a second slowdown right after the first is new.
+    """
     unclaimed: dict[str, list[Notice]] = {}
     for notice in sorted(posted, key=lambda notice: notice.seen_until):
         unclaimed.setdefault(notice.subject, []).append(notice)
@@ -68,7 +73,7 @@ def _unposted(regressions: Iterable[_Open], posted: Iterable[Notice]) -> list[_O
     return new
 
 
-def _located(frame: Frame, rows: Sequence[Any]) -> list[_Open]:
+def _located(frame: Frame, rows: Sequence[Any]) -> list[_Regression]:
     """Finds each row among the results of its series and branch."""
     results = frame.rows("id", "model_name", "uncommitted").filter(
         pl.col("model_name").is_in({row.model_name for row in rows}),
@@ -107,5 +112,5 @@ def _located(frame: Frame, rows: Sequence[Any]) -> list[_Open]:
         notice = Notice(subject[:24], row.commit, max(each["seen_until"], row.created_at))
         # A failure's start is no estimate, and its labels may differ from those of a good result.
         last_good_at = row.created_at if row.state == "failing" else each["last_good_at"]
-        located.append(_Open(row, notice, last_good_at))
+        located.append(_Regression(row, notice, last_good_at))
     return located

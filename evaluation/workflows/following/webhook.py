@@ -32,7 +32,7 @@ def _checked(url: str) -> str:
 
 
 class _NoRedirects(urllib.request.HTTPRedirectHandler):
-    """Following one would turn the post into a GET, whose success delivers nothing."""
+    """Refuses redirects, which would turn the POST into a GET that succeeds and delivers nothing."""
 
     def redirect_request(self, *response: Any) -> None:
         return None
@@ -47,7 +47,7 @@ class Webhook:
         return hashlib.sha256(self._url.encode()).hexdigest()
 
     def post(self, text: str) -> None:
-        """Returns only after an answer of 2xx."""
+        """Posts the text, and raises `ConnectionError` unless the answer has a 2xx status."""
         body = json.dumps({"text": text, "unfurl_links": False}).encode()
         # Some firewalls turn away the default agent, Python-urllib.
         headers = {"Content-Type": "application/json", "User-Agent": "evaluation"}
@@ -65,7 +65,7 @@ class Webhook:
 
 
 def _cause(error: object) -> str:
-    """In our own words or the system's. A server's may repeat the URL."""
+    """Describes a failure without quoting the server, whose answer may repeat the secret URL."""
     match error:
         case urllib.error.HTTPError():
             error.close()

@@ -28,7 +28,7 @@ class Trial:
     target_failure: str | None = None
     """How the target's command failed, where the base's did not."""
     is_clear: bool = True
-    """False if it ran out of time or of pairs."""
+    """False if the trial ran out of time or of pairs before it reached a clear answer."""
     is_out_of_time: bool = False
 
 
@@ -39,7 +39,10 @@ class Alternation:
         self._longest = 0.0
 
     def until(self, is_clear: Callable[[Trial], bool]) -> Trial:
-        """`is_clear` is asked after each of the first pairs, and then less often."""
+        """Runs pairs until `is_clear` accepts the trial, or time or pairs run out.
+
+        It is asked after each of the first pairs, and then less often.
+        """
         self._runner.tell(f"Warming up {self._base.name} and {self._target.name}.")
         if not (warm_up := self._warm_up()):
             raise self._runner.budget.ended("before both sides had run once")
@@ -88,7 +91,11 @@ class Alternation:
         return self._newest[self._base], self._newest[self._target]
 
     def _is_interrupted(self, checkout: Checkout) -> bool:
-        """Runs it. A target that the budget stops long after it should have ended has failed."""
+        """Measures the checkout, and returns whether the budget cut the run short.
+
+        A target that was stopped long after it should have ended has hung, and counts as failed
+        instead.
+        """
         run = self._measure(checkout)
         has_hung = checkout is self._target and (
             run.seconds > _HUNG_FACTOR * self._longest + _HUNG_SECONDS
@@ -114,15 +121,15 @@ class Alternation:
         trial = self._trial([(old, new)])
         if not old.results:
             return attrs.evolve(trial, base_failure=old.failure)
-        is_explained = any(each.status == "failed" for each in _completed(new, old))
+        is_explained = any(each.status == "failed" for each in _with_missing_as_failed(new, old))
         # Where only muted benchmarks fail, the others must still be judged.
         if not new.results or (_fails(trial) if is_explained else not old.failure):
             return attrs.evolve(trial, target_failure=new.failure)
         return None
 
     def _trial(self, pairs: list[tuple[Run, Run]]) -> Trial:
-        base = [each for old, new in pairs for each in _completed(old, new)]
-        target = [each for old, new in pairs for each in _completed(new, old)]
+        base = [each for old, new in pairs for each in _with_missing_as_failed(old, new)]
+        target = [each for old, new in pairs for each in _with_missing_as_failed(new, old)]
         return Trial(self._judge(base, target), len(pairs))
 
 
@@ -130,8 +137,11 @@ def _fails(trial: Trial) -> bool:
     return bool(trial.comparison.judged["fails_check"].any())
 
 
-def _completed(run: Run, other: Run) -> list[Evaluation]:
-    """A run's results. If its command failed, so did each benchmark that only the other side has."""
+def _with_missing_as_failed(run: Run, other: Run) -> list[Evaluation]:
+    """A run's results.
+
+    If its command failed, each benchmark that only the other side has is added as failed.
+    """
     if not run.failure:
         return run.results
     present = set(map(_benchmark, run.results))

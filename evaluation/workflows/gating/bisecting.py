@@ -35,7 +35,7 @@ class Suspect(Row):
     name: str | None = None
     metric: str | None = None
     change: float | None = None
-    """Against the good commit, of the benchmark that lost most. Unknown for an untested commit."""
+    """The worst benchmark's change from the good commit, or `None` if this one was not tested."""
 
     columns = (
         *(Column(key, str) for key in ("commit", "subject", "author")),
@@ -48,7 +48,7 @@ class Suspect(Row):
 @attrs.frozen
 class Finding:
     suspects: list[Suspect]
-    """The first slower commit, or all that may be it, oldest first. None if the ends do not differ."""
+    """The first slower commit, or all candidates, oldest first. Empty if the ends do not differ."""
     summary: str
     is_conclusive: bool = True
 
@@ -68,7 +68,7 @@ class Bisection:
     runner: Runner
     pattern: str | None
     judging: Mapping[str, Any]
-    """What is passed to `compare`."""
+    """Keyword arguments for `compare`."""
 
     def run(self, good: str, bad: str) -> Finding:
         good, bad = map(self.runner.repository.commit, (good, bad))
@@ -114,7 +114,10 @@ class Bisection:
         return Finding(suspects, f"The first slower commit is {among}: {cause}.", False)
 
     def _within_merge(self, merge: Finding, good: str, side_branches: Sequence[str]) -> Finding:
-        """A branch that began before the good commit is paired with its own start, not with that."""
+        """Continues the search inside a merged branch that began before the good commit.
+
+        Its commits are compared with the point where it branched off, not with the good commit.
+        """
         for tip in side_branches:
             self.runner.tell(f"{merge.suspects[0].commit[:7]} is a merge. Searching {tip[:7]}.")
             try:
@@ -136,7 +139,10 @@ class Bisection:
         raise InputError("Its results are too noisy to tell.")
 
     def _trial(self, base: Checkout, commit: str, at_bad: pl.DataFrame | None) -> Trial:
-        """Once the ends are judged, only what is slower at the bad one matters."""
+        """Runs `commit` and the base in pairs.
+
+        Given `at_bad`, only the rows that are slower at the bad commit are watched.
+        """
 
         def is_clear(trial: Trial) -> bool:
             rows = _watched(trial.comparison, at_bad)
@@ -147,7 +153,8 @@ class Bisection:
                     _PAIRS_FOR_A_SMALL_STEP if slower.select(is_small).item() else PAIRS_TO_CONFIRM
                 )
                 return trial.pairs >= wanted
-            # A wrong turn is never undone, but a commit need only be told from the bad one.
+            # Bisection never undoes a wrong answer, so "not slower" must be sure. But it is enough
+            # to show that the commit has less than half of the bad commit's loss.
             is_faster = (pl.col("verdict") != "unsure") & (pl.col("whole") / 2 > _GREATEST_LOSS)
             return bool(
                 rows.select((pl.col("is_settled") | is_faster.fill_null(False)).all()).item()
@@ -165,9 +172,14 @@ class Bisection:
         return trial
 
     def _judge(self, base: list[Evaluation], target: list[Evaluation]) -> Comparison:
-        return compare(self._named(base), self._named(target), paired=True, **self.judging)
+        return compare(
+            self._matching_pattern(base),
+            self._matching_pattern(target),
+            paired=True,
+            **self.judging,
+        )
 
-    def _named(self, results: list[Evaluation]) -> list[Evaluation]:
+    def _matching_pattern(self, results: list[Evaluation]) -> list[Evaluation]:
         matches = wildcard(self.pattern or "*")
         kept = [
             each

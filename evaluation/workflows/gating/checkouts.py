@@ -14,7 +14,7 @@ from evaluation.workflows.gating.paths import Redirection
 from evaluation.workflows.gating.repository import Repository, plain_environment
 
 RESULTS = "{results}"
-"""In a command, the file that it writes."""
+"""The placeholder in a command for the results file that it writes."""
 GATE_BRANCH = "evaluation-gate"
 """The branch of whatever a benchmark command records by itself, which keeps it out of histories."""
 
@@ -31,7 +31,10 @@ class Scratch:
 
     @property
     def results(self) -> Path:
-        """The same for both sides, since some formats name results after it. It is alone in a folder."""
+        """The path that `{results}` stands for, alone in its folder.
+
+        It is the same for both sides, since some formats name results after their file.
+        """
         return self.root / "written" / "results"
 
     @property
@@ -57,7 +60,7 @@ class Checkout:
 
     @property
     def folder(self) -> Path:
-        """The counterpart of the working directory."""
+        """The folder in this checkout that corresponds to the user's working directory."""
         return self.root / Path.cwd().relative_to(self.repository.root)
 
     def command(self, typed: Sequence[str]) -> list[str]:
@@ -71,7 +74,10 @@ class Checkout:
         return [word.replace(RESULTS, str(self.scratch.results)) for word in words]
 
     def build_command(self, typed: str) -> list[str]:
-        """Beyond its program, relative paths stay, since a build may be about to create them."""
+        """The build command, with its paths redirected to this checkout.
+
+        Relative paths in its arguments are left alone, since the build may be about to create them.
+        """
         program, space, rest = f"{typed.strip()} ".partition(" ")
         if self._is_worktree:
             typed = self._paths.of_absolute(self._paths.of_any(program + space) + rest)
@@ -90,7 +96,7 @@ class Checkout:
         return variables
 
     def as_in_checkout(self, content: bytes) -> bytes:
-        """Results that are named after a path would not pair otherwise."""
+        """Replaces this checkout's path with the user's, so that results named after a path pair up."""
         return content.replace(bytes(self.root), bytes(self.repository.root))
 
     def refuse_copies(self) -> None:

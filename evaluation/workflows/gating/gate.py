@@ -22,7 +22,7 @@ from evaluation.workflows.gating.running import BuildError, Runner
 @attrs.frozen
 class Outcome:
     comparison: Comparison
-    """Its footer says what it was judged against, and what stayed open."""
+    """The comparison. Its footer says what the base was, and what remains unsure."""
     base_failure: str | None = None
     target_failure: str | None = None
 
@@ -30,7 +30,7 @@ class Outcome:
 def gate(
     runner: Runner, history: History, base: str | None, *, paired: bool, **judging: Any
 ) -> Outcome:
-    """`judging` is passed to `compare`."""
+    """Judges the working copy against `base`. `judging` is passed to `compare`."""
     base = base or runner.repository.default_base()
     branch, judged = runner.repository.branch_named(base), None
     decisions: tuple[Decision, ...] = ()
@@ -38,9 +38,9 @@ def gate(
         decisions = history.decisions()
         if branch and not paired:
             judged = history.judge(runner, branch, **judging)
-            if not judged.doubt:
+            if not judged.why_undecided:
                 return _by_history(judged, branch)
-            raise NoHistoryError(judged.doubt)
+            raise NoHistoryError(judged.why_undecided)
     except NoHistoryError as reason:
         if not paired:
             runner.tell(f"Alternating with {base} in pairs, since {reason}.")
@@ -77,9 +77,10 @@ def _by_pairs(
 
     commit = runner.repository.merge_base(base)
     with runner.checked_out(commit, f"the base ({commit[:7]})") as old:
-        # Built last, so that a build which installs something leaves it leading to the checkout.
+        # Built last, so that anything that the build installs ends up pointing at the user's
+        # checkout.
         new = runner.working_copy(is_paired=True)
-        trial = Alternation(runner, old, new, judge).until(_knows)
+        trial = Alternation(runner, old, new, judge).until(_is_decided)
     pairs = f"{trial.pairs} pair{'s' * (trial.pairs > 1)}"
     remarks = [f"Judged by {pairs} of runs against {commit[:7]}, the merge base with {base}."]
     if trial.base_failure:
@@ -93,8 +94,8 @@ def _by_pairs(
     return Outcome(_annotated(trial.comparison, remarks), trial.base_failure, trial.target_failure)
 
 
-def _knows(trial: Trial) -> bool:
-    """One proven slowdown answers the question. To pass, every benchmark must be settled."""
+def _is_decided(trial: Trial) -> bool:
+    """Whether the trial can stop: one slowdown is proven, or every benchmark is settled."""
     slower = trial.comparison.judged.filter("fails_check", verdict="regressed")
     if len(slower):
         return trial.pairs >= PAIRS_TO_CONFIRM or slower["change"].has_nulls()

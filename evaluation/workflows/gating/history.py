@@ -30,15 +30,15 @@ _RUNS_TO_CONFIRM = 2
 
 
 class NoHistoryError(Exception):
-    """Why stored results cannot decide."""
+    """The stored results cannot decide. The message says why."""
 
 
 @attrs.frozen
 class Judged:
     comparison: Comparison
     runs: int
-    doubt: str | None
-    """What is left for pairs to settle."""
+    why_undecided: str | None
+    """Why paired runs are still needed, or `None` if the history decided."""
 
 
 @attrs.frozen
@@ -50,7 +50,10 @@ class History:
             return decisions.in_force(store.connection().answering_driver())
 
     def judge(self, runner: Runner, branch: str, **judging: Any) -> Judged:
-        """Runs the benchmarks again while anything is unsure, or has been slower only once."""
+        """Runs the benchmarks and compares them with the branch's stored history.
+
+        They are run again while anything is unsure, or has been slower only once.
+        """
         with self._opened() as store:
             if not store.select(Selection(branch=branch)):
                 raise NoHistoryError(f"no results of {branch} are stored")
@@ -73,10 +76,10 @@ class History:
                 raise NoHistoryError(
                     f"its history does not fit ({str(error).rstrip('.')})"
                 ) from None
-            doubt = _doubt(comparison, branch)
+            why_undecided = _why_undecided(comparison, branch)
             runner.progress(f"Run {len(runs)}: {comparison.title}")
             is_slower = bool(len(comparison.judged.filter("fails_check", verdict="regressed")))
-            wanted = _RUNS_TO_CONFIRM if is_slower else _MOST_RUNS if doubt else 1
+            wanted = _RUNS_TO_CONFIRM if is_slower else _MOST_RUNS if why_undecided else 1
             if len(runs) >= wanted or runner.budget.left < runs[-1].seconds:
                 break
             if (run := runner.measure(checkout)).is_cut_off:
@@ -85,12 +88,12 @@ class History:
         is_proven = not _with_short_history(comparison).filter("fails_check").height
         if is_slower and is_proven:
             # Commits of the base that were never measured may be to blame.
-            doubt = gap
-        return Judged(comparison, len(runs), doubt)
+            why_undecided = gap
+        return Judged(comparison, len(runs), why_undecided)
 
     @contextmanager
     def _opened(self) -> Iterator[Store]:
-        """Only for reading, so it delivers no outbox, and starts no server that has no data."""
+        """Opens the store for reading only, without delivering its outbox or creating a database."""
         if (
             self.database.is_local
             and not (LocalServer(self.database.home).folder / "data").exists()
@@ -120,7 +123,7 @@ def _checked(run: Run) -> Run:
 
 
 def _gap(runner: Runner, branch: str, stored: Frame) -> str | None:
-    """Says so if the stored history ends at a commit before the merge base."""
+    """A remark if the stored history ends at a commit before the merge base, else `None`."""
     with suppress(InputError):  # Git may know neither.
         if newest := latest_commit(stored):
             end, base = runner.repository.commit(newest), runner.repository.merge_base(branch)
@@ -130,7 +133,10 @@ def _gap(runner: Runner, branch: str, stored: Frame) -> str | None:
 
 
 def on_this_machine(result: Evaluation, cpus: Collection[object]) -> Evaluation:
-    """A file may name no CPU, or spell it otherwise than `import --this-machine` stored it."""
+    """Labels a CPU result with this machine, unless its CPU is among the stored `cpus`.
+
+    A result file may name no CPU, or spell it differently from what `import --this-machine` stored.
+    """
     if not cpus or result.machine.cpu_name in cpus or result.gpus:
         return result
     return Labels(machine=probe()).applied(result)
@@ -144,7 +150,7 @@ def _with_short_history(comparison: Comparison) -> pl.DataFrame:
     return _measured(comparison).filter(pl.col("base_runs") < _FEWEST_STORED_RUNS)
 
 
-def _doubt(comparison: Comparison, branch: str) -> str | None:
+def _why_undecided(comparison: Comparison, branch: str) -> str | None:
     rows, short = _measured(comparison), _with_short_history(comparison)
     is_elsewhere = pl.col("gpus_differ") | (pl.col("cpus_differ") & pl.col("is_in_doubt"))
     if rows.is_empty() or len(comparison.judged.filter(is_elsewhere)):

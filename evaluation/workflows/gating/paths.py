@@ -15,7 +15,7 @@ _MARKS_OF_AN_ENVIRONMENT = ("pyvenv.cfg", "conda-meta")
 
 @attrs.frozen
 class Redirection:
-    """Paths into the `checkout` lead into the `worktree`, wherever they stand in a text.
+    """Rewrites paths into the `checkout`, anywhere in a text, to point into the `worktree`.
 
     Both sides share what lies outside the checkout, and any Python environment that is inside it.
     """
@@ -29,7 +29,10 @@ class Redirection:
         return self._paths.sub(lambda found: self._moved(found[0]), text)
 
     def of_any(self, text: str) -> str:
-        """A relative path to something shared would lead nowhere, so it becomes absolute."""
+        """Like `of_absolute`, and also makes relative paths to shared files absolute.
+
+        From the worktree they would lead nowhere.
+        """
 
         def changed(found: re.Match[str]) -> str:
             if (anchored := self._anchored(found[0])) == found[0]:
@@ -40,9 +43,9 @@ class Redirection:
         return self._paths.sub(changed, text)
 
     def absent(self, text: str) -> Iterator[Path]:
-        """What the text names that the checkout has and the worktree lacks."""
+        """The paths in the text that exist in the checkout but not in the worktree."""
         for typed in self._paths.findall(text):
-            own = self._own(typed)
+            own = self._relative_to_checkout(typed)
             if own and os.path.lexists(typed) and not os.path.lexists(self.worktree / own):
                 yield self.checkout / own
 
@@ -53,19 +56,19 @@ class Redirection:
 
     def _moved(self, word: str) -> str:
         option, typed = _OPTION.findall(word)[0]
-        if typed.startswith("/") and (own := self._own(typed)):
+        if typed.startswith("/") and (own := self._relative_to_checkout(typed)):
             return f"{option}{self.worktree / own}{'/' * typed.endswith('/')}"
         return word
 
     def _anchored(self, typed: str) -> str:
-        if typed.find("/") < 1 or self._own(typed) or not os.path.lexists(typed):
+        if typed.find("/") < 1 or self._relative_to_checkout(typed) or not os.path.lexists(typed):
             return typed
         there = self.worktree / Path.cwd().relative_to(self.checkout) / typed
         is_its_own = ".." not in Path(typed).parts and os.path.lexists(there)
         return typed if is_its_own else str(Path(typed).absolute())
 
-    def _own(self, typed: str) -> Path | None:
-        """Its place within the checkout, unless it is shared."""
+    def _relative_to_checkout(self, typed: str) -> Path | None:
+        """The path relative to the checkout, or `None` if both sides share it."""
         real = Path(os.path.realpath(typed))
         if not real.is_relative_to(self.checkout) or real.is_relative_to(self.scratch):
             return None

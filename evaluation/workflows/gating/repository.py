@@ -62,7 +62,7 @@ class Repository:
         return self._known_tips(ref)[0]
 
     def merge_base(self, ref: str, other: str = "HEAD") -> str:
-        """Where the two parted. A local branch and its remote may differ, and the later one counts."""
+        """The merge base of two refs. If a local branch and its remote differ, the later base wins."""
         if not (found := self._ask("merge-base", self.commit(other), *self._known_tips(ref))):
             raise InputError(f"{ref} and {other} have no commit in common.{self._shallow_advice()}")
         return found
@@ -93,7 +93,10 @@ class Repository:
 
     @contextmanager
     def worktree(self, commit: str, folder: Path, run: RunGit) -> Iterator[None]:
-        """The commit with its submodules. The checkout, its index and its settings stay as they are."""
+        """Checks out a commit and its submodules in a temporary worktree.
+
+        The user's checkout, index and settings stay as they are.
+        """
         with ExitStack() as stack:
             stack.callback(self._remove_worktree, folder)
             run([*_GIT, "worktree", "add", "--quiet", "--detach", str(folder), commit], self.root)
@@ -149,7 +152,7 @@ class Repository:
         return None if ran.returncode else ran.stdout.strip()
 
     def _run(self, *arguments: str) -> subprocess.CompletedProcess[str]:
-        """In a session of its own, so that a second Ctrl-C cannot interrupt cleaning up."""
+        """Runs git in a new session, so that a second Ctrl-C cannot interrupt cleaning up."""
         return subprocess.run(
             [*_GIT, *arguments],
             cwd=self.root,

@@ -54,7 +54,7 @@ class Run:
     results: list[Evaluation]
     seconds: float
     labels: Mapping[str, object]
-    """Whatever a file says, each run is one piece of evidence, and runs pair in order of time."""
+    """Labels that override the result file's, so that each run counts once and pairs by time."""
     failure: str | None = None
     """How the command failed. It may have left results all the same."""
     is_cut_off: bool = False
@@ -90,7 +90,10 @@ class Runner:
 
     @contextmanager
     def checked_out(self, commit: str, name: str) -> Iterator[Checkout]:
-        """A worktree, built. It has the checkout's name, which some build tools make use of."""
+        """Yields a built worktree of the commit.
+
+        Its folder has the same name as the user's checkout, since some build tools use that name.
+        """
 
         def run_git(command: Sequence[str], folder: Path) -> None:
             self._prepare(f"checkout of {name}", command, folder, plain_environment())
@@ -145,7 +148,7 @@ class Runner:
                 self.tell(f"  | {line}")
 
     def _read(self, checkout: Checkout, folder: Path) -> list[Evaluation]:
-        """`{results}` may have gained a suffix, or have become a folder."""
+        """Loads the whole folder, since the command may add a suffix or make `{results}` a folder."""
         if not (files := [path for path in folder.rglob("*") if path.is_file()]):
             raise InputError(f"In {checkout.name}, the command wrote nothing to {RESULTS}.")
         for file in files:

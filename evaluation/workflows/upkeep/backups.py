@@ -29,7 +29,7 @@ def dump(
     progress: Callable[[Iterator[bytes]], Iterator[bytes]] = iter,
     decisions: Iterable[Decision] = (),
 ) -> int:
-    """Returns how many evaluations were written. The same evaluations give the same bytes.
+    """Writes a dump and returns how many evaluations it has. Equal input gives equal bytes.
 
     An empty dump is refused, since it would take the place of the last good one. Given a list for
     `damage`, it saves what it can of a store's damaged evaluations and names them there. The last
@@ -72,14 +72,14 @@ def dump(
 def read_dump(
     path: Path, faults: list[str], decisions: list[Decision] | None = None
 ) -> Iterator[Evaluation]:
-    """A line that cannot be read is added to `faults`, and does not stop the others.
+    """Yields a dump's evaluations. A line that cannot be read is reported in `faults` and skipped.
 
-    Given a list for `decisions`, it adds those that it passes.
+    If `decisions` is given, the dump's decisions are appended to it.
     """
     number = 0
     with sys.stdin.buffer if str(path) == "-" else path.open("rb") as file:
         try:
-            for number, line in enumerate(map(_trimmed, _lines(file)), start=1):
+            for number, line in enumerate(map(_trimmed, _read_lines(file)), start=1):
                 if line:
                     try:
                         if not decision_lines.is_decision(line):
@@ -96,8 +96,8 @@ def _trimmed(line: bytes) -> bytes:
     return line.removeprefix(b"\xef\xbb\xbf").strip()
 
 
-def _lines(file: Any) -> Iterator[bytes]:
-    """Compressed input is recognized by its first bytes, since a pipe has no suffix."""
+def _read_lines(file: Any) -> Iterator[bytes]:
+    """Yields a dump's lines. Gzip is recognized by its first bytes, since a pipe has no suffix."""
     text: Any = io.BufferedReader(file, _BUFFER_BYTES)
     if text.peek().startswith(limits.GZIP_MAGIC):
         text = gzip.GzipFile(fileobj=text)

@@ -1,4 +1,4 @@
-"""Storing files, so that one that was read differently before is neither stored twice nor skipped."""
+"""Storing imported files, without duplicating or skipping one that was read differently before."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ class _Earlier(NamedTuple):
     documents: list[Document]
     """All that earlier imports stored from the file."""
     unchanged: set[str]
-    """The ids of those that it gives again."""
+    """The ids of the stored results that this import reproduces exactly."""
 
     @property
     def run(self) -> str:
@@ -31,14 +31,18 @@ class _Earlier(NamedTuple):
 
 
 class Storing:
-    """Yields the evaluations that the store needs. A file that it must not get is a failure."""
+    """Yields the evaluations of an import that need storing.
+
+    A file that conflicts with an earlier import of itself is reported as a failure, unless
+    `replace` is set.
+    """
 
     def __init__(self, store: Store, job: Import, *, replace: bool) -> None:
         self._store, self._job, self._replace = store, job, replace
         self._can_ask = True
         self._ours: set[str] = set()
         self._split_into: dict[str, set[str | None]] = defaultdict(set)
-        """For each run that files shared when they were stored, the runs that they are in now."""
+        """For each stored run that pooled several files, the runs that those files are in now."""
         self._appended: set[str] = set()
         """The ids of the new rows of files that have grown."""
         self.already_stored = self.replaced = 0
@@ -79,7 +83,11 @@ class Storing:
                 yield _in_place_of(earlier.documents[0], evaluation, file, was_pooled)
 
     def _earlier_readings(self, files: list[File]) -> dict[int, _Earlier]:
-        """An agent that may not read, or that is offline, leaves it to the check on ids."""
+        """What earlier imports stored from each file, by the file's position.
+
+        If the database cannot be read, this finds nothing, and duplicates are caught only by their
+        ids.
+        """
         if self._replace:
             return self._search(files)
         if self._can_ask and not self._store.courier().is_behind:
@@ -92,7 +100,10 @@ class Storing:
         return self._store.connection().answering_driver()
 
     def _search(self, files: list[File]) -> dict[int, _Earlier]:
-        """Every reading of a file has a first evaluation, whose id shows that it is of that file."""
+        """Finds earlier imports of the files by the id of their first evaluation.
+
+        That id is derived from the file, however the file was read.
+        """
         files_at = {at: file for at, file in enumerate(files) if file.derived}
         if not files_at:
             return {}
@@ -124,7 +135,7 @@ class Storing:
         return found
 
     def _recognize_grown(self, driver: Driver, files: list[File]) -> None:
-        """The old rows of a table that was appended to get the ids under which they are stored."""
+        """Gives the old rows of a CSV file that has grown the ids under which they are stored."""
         if not (files := [file for file in files if file.origins and file.format == "csv"]):
             return
         alike = readings.first_like(driver, [file.evaluations[0] for file in files])
@@ -175,7 +186,11 @@ class Storing:
 def _in_place_of(
     earlier: Document, evaluation: Evaluation, file: File, was_pooled: bool
 ) -> Evaluation:
-    """A file that names no time or run keeps those of its first import, and so its place in history."""
+    """The evaluation, as a replacement for an earlier import.
+
+    If the file names no time or run, it keeps those of its first import, and so its place in
+    history.
+    """
     fields = vars(evaluation).copy()
     if abs(evaluation.created_at - file.source.imported_at).total_seconds() < 0.001:
         fields["created_at"] = created_at(earlier)

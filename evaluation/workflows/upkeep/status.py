@@ -38,7 +38,7 @@ class Status(Row):
 
 
 def statuses(store: Store) -> list[Status]:
-    """This database's, then that of any other for which something waits. Starts no server."""
+    """The status of this database, then of any other with results in its outbox. Starts no server."""
     own = store.courier().outbox
     others = [outbox for outbox in Outbox.every(store.target.home) if outbox.folder != own.folder]
     first, *rest = (
