@@ -49,13 +49,17 @@ class _Main(click.Group):
         return resolve_name(f"{__name__}.{_COMMANDS[name]}") if name in _COMMANDS else None
 
     def invoke(self, ctx: click.Context) -> Any:
-        """Only a check that failed may exit 1, which is also what click and Python would use."""
+        """Turns errors into exit statuses.
+
+        Status 1 is reserved for a failed check, although click and Python would also use it for
+        errors.
+        """
         try:
             return super().invoke(ctx)
         except (click.exceptions.Exit, click.exceptions.NoArgsIsHelpError):
             raise
         except click.ClickException as error:
-            # It quotes the word that it stumbled on, which may be a URI or a command line.
+            # Click quotes the offending argument, which may be a URI or a command with a secret.
             raise click.UsageError(
                 masked_text(error.format_message()), getattr(error, "ctx", ctx)
             ) from None

@@ -30,7 +30,7 @@ class Benchmarking:
 
 
 def benchmarking_options(budget: str) -> Decorator:
-    """Gives `benchmarking`."""
+    """Adds the options, and passes them to the command as one argument, `benchmarking`."""
     return bundle(
         "benchmarking",
         Benchmarking,

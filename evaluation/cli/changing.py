@@ -1,4 +1,4 @@
-"""Changing what is stored: edit and delete. Each shows how many it would take, and asks."""
+"""The edit and delete commands. Each shows how many evaluations it would change, and asks."""
 
 import sys
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""How a command holds the database."""
+"""Opening and closing the store for a command."""
 
 import warnings
 from collections.abc import Iterator
@@ -12,7 +12,10 @@ from evaluation.store.target import Target
 
 @contextmanager
 def opened(uri: str | None, *, catch_up: bool = True) -> Iterator[Store]:
-    """Ending with results still in the outbox is an error: a CI machine's disk is about to go."""
+    """Yields the store, and raises afterwards if results are still in the outbox.
+
+    That is an error because a CI machine's disk is about to be discarded.
+    """
     warnings.simplefilter("ignore", OutboxWarning)
     store = Store(Target.of(uri))
     if catch_up:

@@ -165,7 +165,7 @@ def dump(file: Path, selection: Selection, outbox: bool, uri: str | None) -> Non
 
 
 def _unless_filtered(decided: list[Decision], selection: Selection) -> list[Decision]:
-    """A decision may name, mute or give the figures of benchmarks that the filters leave out."""
+    """The decisions, or none if there is a filter, since they may concern benchmarks it excludes."""
     if decided and selection.given() not in ({}, {"key": "*"}):
         note(f"Left out {counted(len(decided), 'decision')}, since there is a key or a filter.")
         return []

@@ -30,7 +30,7 @@ def label_options() -> list[click.Option]:
 
 
 def filters(*, limit: bool = True) -> Decorator:
-    """Gives `selection`."""
+    """Adds KEY and the filters, and passes them to the command as one argument, `selection`."""
     newest = option("--limit", type=click.IntRange(0), metavar="N", help="Only the newest N.")
     return bundle(
         "selection",

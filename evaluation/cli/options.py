@@ -1,4 +1,4 @@
-"""How commands share options. Each decorator hands its command one object in their place."""
+"""Options that commands share. `bundle` passes a group of them to a command as one object."""
 
 import functools
 import os
@@ -28,7 +28,10 @@ def _not_blank(context: click.Context, parameter: click.Parameter, uri: str | No
 
 uri_option = click.option("--uri", help=URI_HELP)
 exact_uri_option = click.option("--uri", help=URI_HELP, callback=_not_blank)
-"""For a command that would do harm if an unset variable sent it to the default database."""
+"""A `--uri` that refuses an empty value.
+
+It is for commands that would do harm if an unset shell variable sent them to the default database.
+"""
 ignore_option = click.option(
     "--ignore",
     multiple=True,
@@ -58,7 +61,7 @@ def bundle(name: str, make: Callable[..., object], *parameters: click.Parameter)
 
 
 def _attach(parameter: click.Parameter, command: Callable[..., Any]) -> None:
-    """Click's decorator attaches whatever calling `cls` gives, here a parameter that exists."""
+    """Attaches an existing parameter, by giving click's decorator a `cls` that returns it."""
     click.option(cls=cast(Any, lambda *_, **__: parameter))(command)
 
 
@@ -92,7 +95,7 @@ def _thresholds(threshold: str | None, thresholds: Path | None) -> object:
 
 
 def threshold_options() -> Decorator:
-    """Gives `threshold`."""
+    """Adds --threshold and --thresholds, and passes them to the command as `threshold`."""
     return bundle(
         "threshold",
         _thresholds,

@@ -25,7 +25,7 @@ class Plot:
 
 
 def plot_options() -> Decorator:
-    """Gives `plot`."""
+    """Adds the chart options, and passes them to the command as one argument, `plot`."""
     return bundle(
         "plot",
         Plot,
@@ -59,13 +59,13 @@ class Output:
         return self.format in (None, "table") and self.path is None
 
     def check(self) -> None:
-        """For a command that takes long: finds now what would keep `write` from writing."""
+        """Raises now if `write` would fail, so that a long command does not run in vain."""
         writer_for(self.format or Path(self.path or "").suffix.removeprefix(".") or "table")
         if self.path and not self.path.parent.is_dir():
             raise InputError(f"Cannot write {self.path}: there is no folder {self.path.parent}")
 
     def write(self, table: writers.Table) -> int:
-        """Returns the number of rows."""
+        """Writes the table and its notes, and returns the number of rows."""
         if self.pivot and self.value:
             table = table.pivot(self.pivot, self.value, self.relative_to)
         if self.sort:
@@ -85,7 +85,7 @@ def _formats_like(typed: str) -> list[str]:
 
 
 def output_options() -> Decorator:
-    """Gives `output`."""
+    """Adds the output options, and passes them to the command as one argument, `output`."""
     return bundle(
         "output",
         Output,

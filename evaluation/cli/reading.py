@@ -26,5 +26,5 @@ def reading_parameters() -> list[click.Option]:
 
 
 def reading_options() -> Decorator:
-    """Gives `reading`."""
+    """Adds --as and --map, and passes them to the command as one argument, `reading`."""
     return bundle("reading", Reading, *reading_parameters())

@@ -26,7 +26,7 @@ class Sources:
 
     @contextmanager
     def opened(self, selection: Selection) -> Iterator[Select]:
-        """A way to select from them, having said why if `selection` finds nothing."""
+        """Yields a function that selects evaluations. If `selection` finds none, it first says why."""
         if self.files:
             loaded = self._from_files(selection)
             yield lambda wanted: wanted.pick(loaded)
