@@ -46,7 +46,7 @@ def data_sheet(name: str) -> DataSheet | None:
 
 
 def sheets_fitting(compute_capability: str, sms: int, memory: int) -> list[DataSheet]:
-    """The entries for the same chip with the same memory, of which `memory` is the bytes."""
+    """The entries for the same chip with about the same memory. `memory` is in bytes."""
     # Drivers report up to a tenth less than the nominal size, which error correction takes.
     return [
         sheet
@@ -63,7 +63,7 @@ def names_like(name: str) -> list[str]:
 
 
 def version() -> Hashable:
-    """Changes whenever the user's file does, for those who keep results made from the catalog."""
+    """A value that changes with the user's catalog file, for invalidating cached results."""
     return _users_file()
 
 
@@ -95,7 +95,7 @@ def _catalog(users_path: Path, users_content: bytes) -> dict[str, DataSheet]:
 
 
 def _sheet(cells: dict[str, str], earlier: dict[str, DataSheet]) -> DataSheet:
-    """A row laid over any earlier one for its card, so that a user can correct a single figure."""
+    """Parses a row, merged over any earlier one for its card, so a user can correct one figure."""
     columns = attrs.fields_dict(DataSheet)
     if unknown := sorted(cells.keys() - columns.keys()):
         raise ValueError(f"unknown column {unknown[0]!r}; the columns are {','.join(columns)}")

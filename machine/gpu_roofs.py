@@ -29,7 +29,7 @@ def gpu_peaks(gpu: Gpu) -> Peaks:
     name, bandwidth = interconnect(gpu, sheet)
     peaks = attrs.evolve(peaks, interconnect_name=name, interconnect_bandwidth=bandwidth)
     if gpu.is_slice:
-        return _share(gpu, peaks, sheet)
+        return _slice_peaks(gpu, peaks, sheet)
     if gpu.sms and sheet.sms and gpu.sms <= sheet.sms / 2:
         # A partition of an AMD card has the name of the whole, and an unknown part of its memory.
         return peaks.scaled(gpu.sms / sheet.sms, None)
@@ -63,7 +63,7 @@ def _fitting(gpu: Gpu) -> list[DataSheet]:
 
 
 def _consensus(sheets: Sequence[DataSheet]) -> DataSheet:
-    """The middle one of each figure, where the entries roughly agree on it."""
+    """A data sheet with the median of each figure on which the entries roughly agree."""
     figures = {
         name: median_high(given) if given and max(given) / min(given) <= _WIDEST_SPREAD else None
         for name in _FIGURES
@@ -114,7 +114,7 @@ def _sms(gpu: Gpu) -> int | None:
     return gpu.sms or (gpu.cores // per_sm if gpu.cores and per_sm else None)
 
 
-def _share(gpu: Gpu, card: Peaks, sheet: DataSheet) -> Peaks:
+def _slice_peaks(gpu: Gpu, card: Peaks, sheet: DataSheet) -> Peaks:
     sms = sheet.sms or _sms(gpu)
     compute = gpu.mig_sms / sms if gpu.mig_sms and sms else None
     if not (gpu.mig_memory and gpu.memory):

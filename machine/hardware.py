@@ -47,7 +47,7 @@ class Gpu:
 
     @property
     def model(self) -> str | None:
-        """The name, told apart from the whole card's for a slice."""
+        """The card's name, followed for a MIG slice by the slice's size."""
         if not (self.name and self.is_slice):
             return self.name
         sms = f" {self.mig_sms} SMs" if self.mig_sms else ""
@@ -105,7 +105,7 @@ class Machine:
 
     @classmethod
     def unknown(cls, gpus: Iterable[int]) -> "Machine":
-        """One of which nothing is known but that it has GPUs with these indexes."""
+        """A machine of which nothing is known except that it has GPUs with these indexes."""
         return cls(gpus=[Gpu()] * (max(gpus, default=-1) + 1))
 
     @cached_property
@@ -158,5 +158,5 @@ def known_facts(hardware: Machine | Gpu | Measured) -> dict[str, Any]:
 
 
 def models_of(gpus: Iterable[Gpu]) -> str | None:
-    """Their model or, where they differ, each of their models."""
+    """The distinct model names of these GPUs, joined by ` + `."""
     return " + ".join(dict.fromkeys(gpu.model for gpu in gpus if gpu.model)) or None

@@ -9,7 +9,7 @@ import psutil
 
 
 def seconds_used_by_others() -> float:
-    """A running total, which includes what a hypervisor gave to other machines."""
+    """The cumulative CPU seconds that other processes used, including hypervisor steal time."""
     cpus = allowed_cpu_times()
     used = sum(cpu.user + cpu.nice + cpu.system + getattr(cpu, "steal", 0) for cpu in cpus)
     return float(used - time.process_time())

@@ -43,7 +43,7 @@ class Peaks:
 
 
 def product(*factors: float | None) -> float | None:
-    """It is unknown if any factor is unknown or zero."""
+    """The product of the factors, or `None` if any is unknown or zero."""
     result = 1.0
     for factor in factors:
         if not factor:

@@ -17,7 +17,7 @@ from machine.probing import first_indexes
 _THROTTLE_REASONS = 0x04 | 0x08 | 0x20 | 0x40 | 0x80
 _SMALLEST_CONTEXT = 2**25
 SHORTEST_FOR_ENERGY = 5.0
-"""Seconds. The energy counter may lag by its tick of up to 100 ms, which is 2% of this."""
+"""The fewest seconds over which energy is reported. The counter lags up to 100 ms, 2% of this."""
 
 
 def used_gpus(gpus: Sequence[Gpu]) -> tuple[int, ...]:
@@ -51,7 +51,7 @@ def _has_started_cuda(pid: int) -> bool:
 
 @attrs.frozen
 class GpuCost:
-    """Over the GPUs used. What NVML does not have is `None`."""
+    """What a measurement cost on the GPUs that it used. What NVML does not report is `None`."""
 
     joules: float | None
     peak_memory: int | None
@@ -74,7 +74,7 @@ class GpuWatch:
     def look(self, pids: Collection[int]) -> None:
         """Notes the memory that these processes hold, and any throttling, at this moment."""
         held = _memory_held(self._gpus, pids)
-        self.used.update(held or self._grown(pids))
+        self.used.update(held or self._gpus_with_memory_growth(pids))
         self._peak_memory = max(self._peak_memory, sum(held.values()))
         for index, reasons in enumerate(map(_clock_reasons, self._handles)):
             if reasons is not None:
@@ -93,8 +93,11 @@ class GpuWatch:
             joules or None, self._peak_memory or None, any(throttled) if throttled else None
         )
 
-    def _grown(self, pids: Collection[int]) -> list[int]:
-        """In a container NVML hides who is who, but a process that runs CUDA fills its GPUs."""
+    def _gpus_with_memory_growth(self, pids: Collection[int]) -> list[int]:
+        """The GPUs whose memory use has grown, if one of these processes has started CUDA.
+
+        This stands in for NVML's process list, whose pids do not match inside a container.
+        """
         if not any(map(_has_started_cuda, pids)):
             return []
         growth = map(operator.sub, self._memory_in_use(), self._memory_before)

@@ -29,7 +29,7 @@ def visible_gpus(cards: Sequence[Card]) -> list[Gpu]:
     else:
         visible = []
         for entry in wanted.split(","):
-            gpu = _named(entry.strip(), ordered)
+            gpu = _gpu_for_entry(entry.strip(), ordered)
             if gpu is None or gpu in visible:
                 break  # CUDA stops at the first entry that it cannot use.
             visible.append(gpu)
@@ -41,7 +41,7 @@ def _first_device(card: Card) -> Gpu:
     return card.slices[0] if card.slices else card.gpu
 
 
-def _named(entry: str, cards: Sequence[Card]) -> Gpu | None:
+def _gpu_for_entry(entry: str, cards: Sequence[Card]) -> Gpu | None:
     if entry.isdecimal():
         return _first_device(cards[int(entry)]) if int(entry) < len(cards) else None
     devices = [(card.gpu.uuid, _first_device(card)) for card in cards]

@@ -1,4 +1,4 @@
-"""Telling a measurement of the roof from one that other work got in the way of."""
+"""Detecting that other work disturbed a measurement of the roof."""
 
 from collections.abc import Iterable
 from itertools import islice
@@ -27,11 +27,11 @@ class Round(NamedTuple):
     own_cpus: float
     """How many CPUs the measurement had, on average."""
     other_cpus: float
-    """How many went to other processes and other virtual machines."""
+    """How many CPUs went to other processes and other virtual machines, on average."""
 
 
 def judged(machine: Machine, figure: str, threads: int, rounds: Iterable[Round]) -> Measurement:
-    """Takes rounds until enough of them were calm, and gives the best."""
+    """Runs rounds until enough were undisturbed, and returns the best rate and any disturbance."""
     best, calm, complaint = 0.0, 0, None
     for each in islice(rounds, _MOST_ROUNDS):
         best, disturbance = max(best, each.rate), _disturbance(machine, threads, each)

@@ -10,7 +10,7 @@ from machine.hardware import Machine
 class Family(NamedTuple):
     name: str
     flops_per_cycle: int
-    """In FP32 on one core: fused multiply-add units x lanes x 2."""
+    """FP32 flops per cycle on one core: fused multiply-add units x lanes x 2."""
     identifier: str
     """A pattern for `Machine.cpu_id`."""
     model_name: str
@@ -59,7 +59,7 @@ def family_of(cpu_id: str | None, cpu_name: str | None) -> Family | None:
 
 
 def flops_per_cycle(machine: Machine) -> int | None:
-    """In FP32 on one core."""
+    """The FP32 flops that one core can do in a cycle."""
     with_two_units = machine.vector_bits and 2 * (machine.vector_bits // 32) * 2
     if (family := family_of(machine.cpu_id, machine.cpu_name)) is None:
         return with_two_units

@@ -1,4 +1,4 @@
-"""The best figures that a host has reached, for its later results and its earlier ones."""
+"""Keeping the best roof measured on a host, which applies to all its results, old and new."""
 
 import os
 from collections.abc import Iterable
@@ -12,7 +12,7 @@ from machine.hardware import Machine, Measured
 
 
 class BestRoofs:
-    """Knows the measurements that these machines carry, and those in the home folder."""
+    """The best measured roof of each host, from the given machines and from the home folder."""
 
     def __init__(self, machines: Iterable[Machine] = ()) -> None:
         self._by_host: dict[Machine, list[Measured]] = {}

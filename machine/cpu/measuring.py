@@ -18,8 +18,8 @@ _CHILD = "import sys; sys.path[0] = sys.argv[1]; from machine.cpu.measuring impo
 def measure_roof(machine: Machine, *, quick: bool = False) -> Measurement:
     """Matrix products and streaming bandwidth, on all usable cores and on each power of two.
 
-    It stops at the first disturbance. A `quick` one takes only FP32, FP64 and the bandwidth on
-    all cores, and always takes the three.
+    It stops at the first disturbance. A `quick` one measures only FP32, FP64 and the bandwidth, on
+    all cores, and does all three even if it is disturbed.
     """
     # A new process, since a BLAS library reads its thread count only as it loads.
     child = subprocess.run(
@@ -35,7 +35,7 @@ def measure_roof(machine: Machine, *, quick: bool = False) -> Measurement:
 
 
 def thread_counts(machine: Machine) -> list[int]:
-    """The largest comes first, since it is the first to suffer from other work."""
+    """The thread counts to measure, largest first, since other work disturbs that one soonest."""
     most = machine.usable_threads
     return sorted({most, *(2**power for power in range(most.bit_length()))}, reverse=True)
 

@@ -31,7 +31,10 @@ def estimate(machine: Machine, cores: float | None) -> Peaks:
 
 
 def measurements(machine: Machine) -> list[Measured]:
-    """With the figures for all usable cores, which are the only ones that 0.1.0 measured."""
+    """A machine's measurements, including its `measured_*` fields for all usable cores.
+
+    Release 0.1.0 stored only those.
+    """
     for_all_cores = {
         "fp32": machine.measured_fp32_gflops,
         "fp64": machine.measured_fp64_gflops,
@@ -43,7 +46,7 @@ def measurements(machine: Machine) -> list[Measured]:
 
 
 def with_measurements(machine: Machine, more: Iterable[Measured]) -> Machine:
-    """A disturbance only ever lowers a rate, so the higher of two measurements is the better."""
+    """Adds measurements to a machine, keeping the higher of two: a disturbance only lowers a rate."""
     best = best_of([*measurements(machine), *more])
     for_all = {each.figure: each.rate for each in best if each.threads == machine.usable_threads}
     return attrs.evolve(
@@ -62,7 +65,10 @@ def best_of(measured: Iterable[Measured]) -> list[Measured]:
 
 
 def _on_cores(cores: float | None, measured: list[Measured]) -> float | None:
-    """Between two measured counts, the lower of what each allows."""
+    """The rate on `cores` cores, from rates that were measured on other numbers of threads.
+
+    Between two of those, it scales up the lower one's rate, capped at the higher one's.
+    """
     cores = cores or measured[-1].threads
     fewer = [each for each in measured if each.threads <= cores][-1:]
     more = [each for each in measured if each.threads >= cores][:1]

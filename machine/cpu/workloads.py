@@ -23,11 +23,11 @@ _ROUND_SECONDS = 0.2
 class Step(NamedTuple):
     run: Callable[[], object]
     amount: float
-    """Flops or bytes."""
+    """The flops or bytes of one call of `run`."""
 
 
 Workload = Callable[[int], Step]
-"""Makes the step for one of so many threads."""
+"""Makes one thread's step, given the total number of threads."""
 
 
 def workloads(memory: int | None, *, low_precisions: bool) -> Iterator[tuple[str, Workload]]:
@@ -40,7 +40,7 @@ def workloads(memory: int | None, *, low_precisions: bool) -> Iterator[tuple[str
 
 
 def rounds(workload: Workload, threads: int) -> Iterator[Round]:
-    """As many as the caller takes."""
+    """Yields timed rounds of the workload for as long as the caller asks for more."""
     start = Barrier(threads)
 
     def timed(step: Step) -> tuple[float, float]:
@@ -74,7 +74,7 @@ def _stream(memory: int | None, threads: int) -> Step:
 
 
 def _convolution(torch: Any, threads: int) -> Step:
-    """It runs in oneDNN, which uses AVX-512 on AMD's CPUs where the BLAS libraries may not."""
+    """A convolution, which runs in oneDNN and so uses AVX-512 on AMD's CPUs where BLAS may not."""
     images, weights = (
         torch.ones(shape).contiguous(memory_format=torch.channels_last)
         for shape in ((4, 256, 28, 28), (256, 256, 3, 3))
@@ -84,7 +84,10 @@ def _convolution(torch: Any, threads: int) -> Step:
 
 
 def _pytorch_products(torch: Any) -> Iterator[tuple[str, Workload]]:
-    """Only those that beat FP32. The rest are emulated, and show the library and not the CPU."""
+    """PyTorch's workloads: FP32, and each low precision that is faster than FP32.
+
+    A slower one is emulated, and would measure the library and not the CPU.
+    """
 
     def operands(dtype: Any, size: int) -> Any:
         return torch.ones(2, size, size, dtype=dtype)

@@ -20,10 +20,10 @@ class Framework(Protocol):
         """The platforms that it has started."""
 
     def gpus(self, platform: str) -> list[Gpu]:
-        """Those of a started platform, by their indexes."""
+        """The GPUs of a started platform, in order of their indexes."""
 
     def used(self, platform: str) -> Iterable[int]:
-        """The indexes on which it has worked."""
+        """The indexes of the GPUs that the framework has used."""
 
     def wait(self, result: object) -> float | None:
         """Does for this framework what `wait_for_devices` does for all."""
@@ -50,7 +50,7 @@ def started() -> dict[str, list[Framework]]:
 
 
 def gpus(platform: str) -> list[Gpu]:
-    """As the first framework that can describe them does."""
+    """A platform's GPUs, from the first framework that can describe them."""
     for framework in started().get(platform, ()):
         with suppress(Exception):
             if described := framework.gpus(platform):
@@ -71,7 +71,8 @@ def used_devices() -> dict[str, set[int]]:
 def wait_for_devices(result: object) -> float | None:
     """Blocks until the work queued so far is done.
 
-    Returns the `perf_counter` time by which it was, or `None` if no framework can have any.
+    Returns the `perf_counter` time at which it was done, or `None` if no framework could have
+    queued any.
     """
     done = None
     for framework in _loaded():

@@ -18,7 +18,10 @@ def started() -> list[str]:
 
 
 def gpus(platform: str) -> list[Gpu]:
-    """One process of a distributed job may be given only its own device, whatever its index."""
+    """The GPUs by hardware index, with blanks for those that this process cannot see.
+
+    One process of a distributed job may be given only its own device.
+    """
     names = {index: device.device_kind for index, device in _devices(platform)}
     return [Gpu(names.get(index)) for index in range(max(names, default=-1) + 1)]
 
@@ -33,7 +36,10 @@ def used(platform: str) -> Iterator[int]:
 
 
 def wait(result: object) -> float | None:
-    """JAX waits for arrays, not devices, and a step may return, keep or drop its arrays."""
+    """Waits for all queued work.
+
+    JAX can wait only for arrays, not devices, and a step may return, keep or drop its arrays.
+    """
     if not _backends():
         return None
     jax = sys.modules["jax"]
@@ -55,7 +61,7 @@ def wait(result: object) -> float | None:
 
 
 def _backends() -> dict[str, Any]:
-    """Asking JAX for its devices would start all of them."""
+    """The backends that are already started. JAX's public API would start all of them."""
     return getattr(sys.modules.get("jax._src.xla_bridge"), "_backends", {})
 
 

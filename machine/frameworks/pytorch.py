@@ -58,7 +58,7 @@ def _backend(platform: str) -> Any:
 
 
 def _cuda_gpu(properties: Any) -> Gpu:
-    """The same facts as its profiler writes into a trace."""
+    """A GPU with the same facts that PyTorch's profiler writes into a trace."""
     return Gpu(
         properties.name or None,
         compute_capability=f"{properties.major}.{properties.minor}",

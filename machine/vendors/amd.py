@@ -5,5 +5,5 @@ from machine.hardware import Gpu
 
 
 def gpus() -> list[Gpu]:
-    """The framework has already applied `HIP_VISIBLE_DEVICES` and `ROCR_VISIBLE_DEVICES`."""
+    """The GPUs that a framework sees, after `HIP_VISIBLE_DEVICES` and `ROCR_VISIBLE_DEVICES`."""
     return frameworks.gpus("rocm")

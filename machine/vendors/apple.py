@@ -9,7 +9,10 @@ from machine.hardware import Gpu
 
 
 def gpus() -> list[Gpu]:
-    """Older releases of PyTorch give no name and JAX gives "Metal", so it is named after its chip."""
+    """The GPU, named after its chip where the framework gives no name or only "Metal".
+
+    Older releases of PyTorch give none, and JAX gives "Metal".
+    """
     return [
         attrs.evolve(gpu, name=_chip()) if gpu.name in (None, "Metal") else gpu
         for gpu in frameworks.gpus("metal")

@@ -5,5 +5,5 @@ from machine.hardware import Gpu
 
 
 def gpus() -> list[Gpu]:
-    """The framework has already applied `ZE_AFFINITY_MASK`."""
+    """The GPUs that a framework sees, after `ZE_AFFINITY_MASK`."""
     return frameworks.gpus("xpu")

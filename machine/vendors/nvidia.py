@@ -5,5 +5,5 @@ from machine.hardware import Gpu
 
 
 def gpus() -> list[Gpu]:
-    """Where NVML is missing, as on a Jetson, a framework can still name them."""
+    """The visible GPUs from NVML or, where it is missing, as on a Jetson, from a framework."""
     return visibility.visible_gpus(nvml.cards()) or frameworks.gpus("cuda")
