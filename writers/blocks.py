@@ -20,7 +20,7 @@ DTYPES: dict[Any, Any] = {
     bool: pl.Boolean,
     datetime: pl.Datetime("ms", "UTC"),
 }
-"""For each `Column.type`. A dict is JSON text, and text may also be a `String`."""
+"""The Polars type for each `Column.type`. A dict is JSON text, and text may also be a `String`."""
 
 
 class Record(Row):
@@ -47,7 +47,10 @@ def _no_other_column(figures: pl.DataFrame, key: str) -> pl.Series:
 
 @attrs.frozen
 class Block:
-    """Labels take far more room than figures, so they are looked up only as they are written."""
+    """Many rows as a data frame of figures, with a function that looks up their other columns.
+
+    Labels take far more memory than figures, so they are looked up only as they are written.
+    """
 
     figures: pl.DataFrame
     look_up: Callable[[pl.DataFrame, str], pl.Series] = _no_other_column
@@ -107,7 +110,7 @@ def as_json(pairs: object) -> str:
 
 @lru_cache(maxsize=4096)
 def parsed(text: str) -> dict[str, Any]:
-    """Rows share the result, so it is not to be changed."""
+    """Parses a JSON object. The result is cached and shared, so do not change it."""
     return msgspec.json.decode(text, type=dict)
 
 
@@ -127,7 +130,7 @@ def without_entry(dicts: pl.Series, *names: str) -> pl.Series:
 
 
 def for_users(frame: pl.DataFrame) -> pl.DataFrame:
-    """With plain text, and with each param and tag as a column of its own."""
+    """The frame with strings instead of categoricals, and a column for each param and tag."""
     for key in ("params", "tags"):
         if key in frame:
             names = {name for text in frame[key].unique().drop_nulls() for name in parsed(text)}

@@ -27,7 +27,7 @@ class Column:
     label: str = attrs.field(
         kw_only=True, default=attrs.Factory(lambda self: self.key.replace("_", " "), True)
     )
-    """Its name where people read it, and cells carry their own units."""
+    """Its name in tables for people, where each cell shows its own unit."""
     source: str = attrs.field(kw_only=True, default=attrs.Factory(attrgetter("key"), True))
     """The dotted path from a row to its cell."""
     unit: str = attrs.field(kw_only=True, default="")
@@ -47,11 +47,11 @@ class Column:
     """Makes it one entry of the dict at `source`, as `params.dtype` is of `params`."""
 
     def within(self, attribute: str) -> "Column":
-        """This column, for a row that holds this one's row under `attribute`."""
+        """A copy of this column that reads its cell from `row.<attribute>` instead of `row`."""
         return attrs.evolve(self, source=f"{attribute}.{self.source}")
 
     def entry(self, name: str) -> "Column":
-        """The column of one name in this column of dicts."""
+        """A column for the entry `name` of this column's dicts."""
         return Column(f"{self.key}.{name}", str, label=name, source=self.source, member=name)
 
     def cells(self, rows: Iterable[Any]) -> Iterator[Any]:
@@ -108,12 +108,12 @@ class Row:
 
 
 def standard(columns: Iterable[Column]) -> list[Column]:
-    """Those that a CSV has."""
+    """The columns that a CSV has by default."""
     return [column for column in columns if not (column.extra or column.hidden)]
 
 
 def natural_order(text: str) -> tuple[float, str]:
-    """Params are text, yet 32 belongs before 128. Words come after numbers."""
+    """A sort key for text that may be a number: 32 before 128, and words after numbers."""
     try:
         number = float(text)
     except ValueError:

@@ -39,7 +39,7 @@ def _joined(lines: list[str]) -> bytes:
 
 
 def _fields(column: Column, rows: list[Any]) -> Iterable[str]:
-    """Most columns repeat a few values, so each is formatted once, which `csv.writer` cannot do."""
+    """One column's CSV fields. Each distinct value is formatted once, unlike in `csv.writer`."""
     field, cells = _formatter(column), list(column.cells(rows))
     if column.type is datetime or (column.type is dict and dict in map(type, cells)):
         return ["" if cell is None else field(cell) for cell in cells]

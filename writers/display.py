@@ -1,4 +1,4 @@
-"""Cells as people read them: three digits, scaled units, and nothing a terminal would obey."""
+"""Cells as people read them: three digits, scaled units, and no terminal control codes."""
 
 import re
 from collections.abc import Collection, Iterable, Sequence
@@ -54,7 +54,7 @@ def quantity(value: float | None, unit: str = "") -> str:
 
 
 def measured(value: float | None, unit: str) -> str:
-    """A quantity in a unit that a user chose, whose `%` is no fraction."""
+    """Like `quantity`, for a user's own unit, in which a `%` value is already a percentage."""
     return f"{number(value)}%" if unit == "%" and value is not None else quantity(value, unit)
 
 
@@ -122,7 +122,7 @@ def _told_apart(names: list[str], width: int) -> dict[str, str]:
 
 @attrs.define
 class Digest:
-    """A table for people: the columns that differ, and once, what all rows share."""
+    """A table as text for people. Columns that are the same in all rows move to `shared`."""
 
     rows: list[Any]
     cells: dict[Column, list[str]]
@@ -164,7 +164,7 @@ def is_numeric(column: Column) -> bool:
 
 
 def first_few(names: Sequence[str]) -> str:
-    """For a note, which has no room for a long list."""
+    """The first three names, for a note that has no room for a long list."""
     return ", ".join(names[:3]) + ", ..." * (len(names) > 3)
 
 

@@ -1,4 +1,4 @@
-"""Columns repeat a few values, so Python does its work once for each, and Polars spreads it."""
+"""Applying a Python function to a Polars column once for each distinct value, not each cell."""
 
 from collections.abc import Callable, Iterable
 from typing import Any, cast
@@ -25,7 +25,7 @@ class Distinct:
         self.places = places.gather(column.to_physical())
 
     def spread(self, results: Iterable[Any], dtype: Any = pl.Categorical) -> pl.Series:
-        """A cell for each of the column's, given a result for each of `values`."""
+        """Expands one result for each of `values` into one for each cell of the column."""
         return pl.Series([*results, None], dtype=dtype).gather(self.places)
 
 

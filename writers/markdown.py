@@ -28,7 +28,7 @@ class MarkdownWriter:
 
 
 def _report(table: Tabular) -> str:
-    """Fits in a comment on GitHub. The last parts matter least, and are cut first."""
+    """A report that fits in a GitHub comment. The last parts matter least, and are cut first."""
     text = f"**{_escaped(table.title)}**\n" if table.title else ""
     closing_lines = filter(None, [table.footer, *table.notes[:_MOST_NOTES]])
     footer = "".join(f"\n{_escaped(line[:2000])}\n" for line in closing_lines)

@@ -16,7 +16,7 @@ _NAME, _CELL, _ROW = " name", " cell", " row"
 
 
 class Pivot:
-    """Two figures never share a cell, and those in one row have one unit."""
+    """A pivot in which no two figures share a cell, and the figures of a row have one unit."""
 
     def __init__(self, table: Tabular, across: Column, value: Column) -> None:
         if not table.identity:
@@ -42,7 +42,7 @@ class Pivot:
         self._cells = self._cells.with_row_index(_ROW).with_columns(first_alike)
 
     def result(self, relative_to: object) -> tuple[list[Column], list[Column], Block]:
-        """The columns of labels, those of figures, and the rows."""
+        """Returns the label columns, the figure columns and the rows."""
         rows = self._cells.unique(_ROW, keep="first", maintain_order=True)
         is_shared = {
             c.key: self._cells.select(_ROW, c.key).unique().height == len(rows)
@@ -65,7 +65,7 @@ class Pivot:
         return labels, columns, Block(rows.hstack(list(map(pl.Series.alias, cells.values(), keys))))
 
     def _convert_units(self) -> None:
-        """Figures take the first unit of their metric and dimension."""
+        """Converts the figures of each metric and dimension to the first unit that they come in."""
         if key := self.value.unit_from:
             unit = self._cells[key]
             size, dimension = sizes(unit).alias(" size"), dimensions(unit).alias(" dimension")
@@ -88,7 +88,10 @@ class Pivot:
         return sorted(set(names), key=natural_order)
 
     def _telling_apart(self, identity: list[str], details: list[str]) -> list[str]:
-        """The fewest details that leave each cell one figure. More would keep rows from lining up."""
+        """The fewest detail columns to add to the identity so that each cell has one figure.
+
+        Adding more would keep rows from lining up.
+        """
         added: list[str] = []
 
         def cells(*more: str) -> int:

@@ -55,7 +55,7 @@ class Table(Tabular):
         return attrs.evolve(
             self,
             columns=columns + others,
-            read=self._checking(columns),
+            read=self._noting_absent_entries(columns),
             chosen=True,
             parts=(),
             title="",
@@ -66,7 +66,7 @@ class Table(Tabular):
         """Ordered by these keys; `-key` descends. Empty cells come last either way."""
         keys = [keys] if isinstance(keys, str) else keys
         order = [(self.column(key.removeprefix("-")), key.startswith("-")) for key in keys]
-        unsorted = self._checking([column for column, _ in order])
+        unsorted = self._noting_absent_entries([column for column, _ in order])
 
         def read(wanted: Collection[str], notes: list[str]) -> list[Any]:
             needed = {*wanted, *(column.key.partition(".")[0] for column, _ in order)}
@@ -118,15 +118,15 @@ class Table(Tabular):
     def _picked(
         self, read: Iterable[Any], positions: Callable[[list[Any]], list[int]]
     ) -> list[Any]:
-        """Of rows or blocks, the rows at these positions."""
+        """The rows that `positions` picks from what was read, as one block if the table is columnar."""
         items = list(read)
         if not (self.is_columnar and items):
             return [items[at] for at in positions(items)]
         block = type(items[0]).joined(items)
         return [block[positions(block.rows(self.columns))]]
 
-    def _checking(self, columns: Sequence[Column]) -> Reader:
-        """Any param or tag may be asked for, so one that no row has may be a typing error."""
+    def _noting_absent_entries(self, columns: Sequence[Column]) -> Reader:
+        """A reader that also notes each requested param or tag that no row has, as it may be a typo."""
 
         def read(keys: Collection[str], notes: list[str]) -> Iterator[Any]:
             unseen = [column for column in columns if column.member is not None]

@@ -45,7 +45,7 @@ class Tabular:
     chosen: bool = attrs.field(kw_only=True, default=False)
     """Whether the user picked the columns, so that every format shows exactly those."""
     identity: Mapping[str, Collection[str]] = attrs.field(kw_only=True, factory=dict)
-    """For a pivot: the keys that say what a row is about, each with others that say the same."""
+    """For a pivot: the keys that identify a row, each mapped to other keys with the same meaning."""
     details: Sequence[str] = attrs.field(kw_only=True, default=(), converter=_keys)
     """For a pivot: the keys that tell apart rows of one identity."""
     rows_read: int = attrs.field(init=False, default=0)
@@ -71,7 +71,7 @@ class Tabular:
         return list(dict.fromkeys(self._notes or ()))
 
     def batches(self, columns: Sequence[Column]) -> Iterator[list[Any]]:
-        """The rows in lists, since a column of a list is read many times faster than a cell."""
+        """The rows in batches, since reading a batch by column is much faster than cell by cell."""
         if self.is_columnar:
             for block in self._blocks(columns, 20 * _BATCH):
                 yield block.rows(self.columns)
@@ -103,7 +103,7 @@ class Tabular:
         return standard(self.columns)
 
     def column(self, name: str) -> Column:
-        """By its key or heading. Each entry of a dict is a column too, such as `params.dtype`."""
+        """Finds a column by its key or heading. A dict's entry is a column too, like `params.dtype`."""
         for column in self.columns:
             if name in (column.key, column.heading) or name.replace("-", "_") == column.key:
                 return column

@@ -21,7 +21,7 @@ class TerminalWriter:
         screen = shutil.get_terminal_size((120, 24)).columns
         if table.chosen and not out.isatty():  # A script reads this: cut nothing.
             screen = _UNLIMITED
-        blocks = [_lines(part, screen, header) for part in table.parts or [table]]
+        blocks = [_table_lines(part, screen, header) for part in table.parts or [table]]
         if header:
             # Last, since that is what stays in view.
             blocks.append(
@@ -32,7 +32,7 @@ class TerminalWriter:
         out.write("\n".join(texts).encode())
 
 
-def _lines(table: Tabular, screen: int, header: bool) -> list[str]:
+def _table_lines(table: Tabular, screen: int, header: bool) -> list[str]:
     digest = Digest.of(table)
     if not digest.rows:
         return []

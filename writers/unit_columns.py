@@ -1,4 +1,4 @@
-"""What `units` says of one unit, for a column of them."""
+"""The functions of `units`, applied to a column of units."""
 
 import polars as pl
 
@@ -11,7 +11,7 @@ def dimensions(unit: pl.Series) -> pl.Series:
 
 
 def sizes(unit: pl.Series) -> pl.Series:
-    """The ratio of two units' sizes is the factor between them, if they are of one dimension."""
+    """The size of each unit. Within a dimension, the ratio of two sizes converts between them."""
     return mapped(unit, lambda each: float(units.parse(each).size), pl.Float64).alias("size")
 
 

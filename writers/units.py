@@ -69,7 +69,7 @@ _COSTS = ("time", "size", "energy")
 
 
 def spelt(unit: str) -> str:
-    """With its times and sizes in their proper letter case, and aliases under their usual names."""
+    """The unit's usual spelling, with aliases resolved and the letter case corrected."""
     parts = ALIASES.get(unit, unit).split("/")
     return "/".join(p if p in _UNITS else _ANY_CASE.get(p.lower(), _bits(p)) for p in parts)
 
