@@ -7,9 +7,15 @@ The heading decides wherever it can, since a base and a target share their headi
 alike. Only a column whose heading says nothing is judged by its values, and a table is refused where
 those could be read in two ways.
 
-`header` finds the table and `columns` cuts it up. `roles` decides, with the help of `headings`, `labels`,
-`outcomes`, `outputs`, `capacities`, `sweeps` and `shapes`. `figures` gathers the results into metrics.
-`rows` makes an evaluation of each row, from its `cells`, `quantities` and `measurements`, and `repeats`
-joins those that are samples.
-`explaining` tells the user how the table was read.
+`formats.csv` takes a file through these steps:
+
+1. `header` finds the table, and `columns` cuts it up.
+2. `roles` gives each column its role. `headings` and `labels` go by the heading, and `sweeps` by the
+   values, whose patterns `shapes` knows. `outcomes` recognizes a status, `outputs` text that a run
+   put out, and `capacities` a machine's memory.
+3. `figures` gathers the columns of results into metrics.
+4. `explaining` tells the user how the table was read.
+5. `rows` makes an evaluation of each row, with labels and settings from `cells` and metrics from
+   `measurements`. `quantities` parses a cell such as `12.5 ms`.
+6. `repeats` joins the rows that are samples of one evaluation.
 """

@@ -12,7 +12,7 @@ _OF_THE_MACHINE = _OF_THE_HOST | word_set("gpu device hardware instance driver c
 
 
 def is_capacity(column: Column, columns: list[Column], follows_results: bool) -> bool:
-    """It is one if each machine has one value of it, which is round or stands among its other facts."""
+    """Each machine must have one value, which is round or stands among the machine's other facts."""
     words = column.words
     if not (words & _MEMORY and words <= _MEMORY | _INSTALLED | _OWNERS):
         return False

@@ -79,7 +79,7 @@ def model_and_framework(
 
 
 def _versions_in(key: str, framework: str, model: str) -> tuple[str, ...]:
-    """The summary has them only in its key."""
+    """The framework's and the model's version, which `summary model` has only in its key."""
     prefix = f"{re.escape(framework)}(?:::(.*?))?/" if framework else "()"
     spelt = re.fullmatch(f"{prefix}{re.escape(model)}(?:::(.*))?", key)
     return spelt.groups("") if spelt else ("", "")
@@ -87,7 +87,10 @@ def _versions_in(key: str, framework: str, model: str) -> tuple[str, ...]:
 
 @lru_cache(maxsize=1024)
 def pairs(field: str, listed: str | None, *names_then_cells: str) -> Pairs:
-    """Those listed in one cell, and those that have a column each."""
+    """A row's params or tags: those listed in one cell, and those that have a column each.
+
+    The columns' names and then their cells are separate arguments, so that equal rows are cached.
+    """
     count = len(names_then_cells) // 2
     columns = zip(names_then_cells[:count], names_then_cells[count:], strict=True)
     return Pairs.of(field, _listed_pairs(listed) | {name: cell for name, cell in columns if cell})

@@ -216,8 +216,8 @@ def _summary_rows(headings: list[str], rows: Sequence[Sequence[str]]) -> set[int
 
 def _with_unit(heading: str, unit: str) -> str:
     spelt = f"{heading} ({unit})"
-    is_news = not name_and_unit(heading)[1] and name_and_unit(spelt)[1]
-    return spelt if is_news else heading
+    adds_unit = not name_and_unit(heading)[1] and name_and_unit(spelt)[1]
+    return spelt if adds_unit else heading
 
 
 def _mask_secrets(columns: list[Column]) -> None:

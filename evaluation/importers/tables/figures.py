@@ -64,7 +64,9 @@ class Figure:
 
 
 @attrs.frozen
-class _Part:
+class _ParsedHeading:
+    """A result's heading, such as `latency_p99_ms`. Those of one subject are a family."""
+
     column: Column
     name: str
     subject: str
@@ -75,8 +77,8 @@ class _Part:
 
 def figures_of(columns: list[Column]) -> list[Figure]:
     results = with_role(columns, "result")
-    families: dict[tuple[str, int], list[_Part]] = defaultdict(list)
-    for part in map(_part, results):
+    families: dict[tuple[str, int], list[_ParsedHeading]] = defaultdict(list)
+    for part in map(_parsed_heading, results):
         families[part.subject, part.column.repeats].append(part)
     figures = []
     for family in families.values():
@@ -97,7 +99,7 @@ def _heading(column: Column) -> str:
     return _PERCENTILE.sub(lambda found: f"p{found[1] or found[2]}", column.name)
 
 
-def _part(column: Column) -> _Part:
+def _parsed_heading(column: Column) -> _ParsedHeading:
     heading, statistic = _heading(column), "value"
     name, unit = name_and_unit(heading)
     subject = _HUMP.sub("_", name)
@@ -110,10 +112,10 @@ def _part(column: Column) -> _Part:
         unit = unit or its_unit
     subject = metric_name(subject.removeprefix(_PLACEHOLDER)).strip("_.")
     name = metric_name(_BRACKETED_STATISTIC.sub(r"_\1", name))
-    return _Part(column, name, subject, statistic, unit)
+    return _ParsedHeading(column, name, subject, statistic, unit)
 
 
-def _figures_of_family(family: list[_Part]) -> Iterator[Figure]:
+def _figures_of_family(family: list[_ParsedHeading]) -> Iterator[Figure]:
     parts = {part.statistic: part for part in family}
     centres = [parts[name] for name in _CENTRES if name in parts]
     if not (centres and len(parts) == len(family) and _are_clearly_statistics(parts, centres[0])):
@@ -140,7 +142,7 @@ def _figures_of_family(family: list[_Part]) -> Iterator[Figure]:
         yield Figure(part.column, part.name, part.unit or unit, has_no_direction=not is_tail)
 
 
-def _are_clearly_statistics(parts: dict[str, _Part], centre: _Part) -> bool:
+def _are_clearly_statistics(parts: dict[str, _ParsedHeading], centre: _ParsedHeading) -> bool:
     """`max_memory` beside `memory` may be another quantity, but not beside `mean_memory`."""
     if centre.statistic != "value":
         return len(parts) > 1
@@ -164,7 +166,7 @@ def _set_apart_test_length(figures: list[Figure]) -> None:
 
 
 def _connect_to_row(
-    figures: list[Figure], family: list[_Part], columns: list[Column], is_alone: bool
+    figures: list[Figure], family: list[_ParsedHeading], columns: list[Column], is_alone: bool
 ) -> None:
     """Finds the columns, if any, in which each row gives the name and unit of these figures."""
     subject = family[0].subject

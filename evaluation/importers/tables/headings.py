@@ -9,8 +9,13 @@ from evaluation.model.vocabulary import word_set
 from writers import units
 
 Hint = Literal["parameter", "target", "setting", "result", "count", "counter", "note"]
-"""A parameter is a setting whatever its values, and so is a target that stands before the results.
-A count is a result unless the table sweeps it."""
+"""A hint is weaker than a role, since the values may overrule it.
+
+- A parameter (`param_x`) is a setting whatever its values.
+- A target (`target_qps`) is a setting if it stands before the results, or is round.
+- A setting (`seq_len`) is one unless its values look measured.
+- A count (`iterations`) is a result unless the table sweeps it. A counter (`trial`) numbers repeats.
+"""
 
 
 # The last of these words in a heading says what it is about: `batch_time`, but `time_steps`.

@@ -85,12 +85,13 @@ def holds_dates(column: Column) -> bool:
 
 
 def _free(columns: list[Column], keys: str) -> list[Column]:
+    """The columns with these keys that have no role yet, in the order of the keys."""
     by_key = {column.key: column for column in with_role(columns, None)}
     return [by_key[key] for key in keys.split() if key in by_key]
 
 
-def _having(columns: list[Column], quality: Callable[[Column], bool]) -> list[Column]:
-    return list(filter(quality, with_role(columns, None)))
+def _having(columns: list[Column], test: Callable[[Column], bool]) -> list[Column]:
+    return list(filter(test, with_role(columns, None)))
 
 
 def _fill(columns: list[Column], field: str, candidates: list[Column]) -> None:
@@ -131,12 +132,8 @@ def _numbers_repeats(column: Column) -> bool:
 
 def _names_configurations(column: Column) -> bool:
     """Runs such as `fp16` and `int8` differ in more than a number, and are no repeats of one thing."""
-    if (
-        column.is_numeric
-        or holds_identifiers(column)
-        or holds_digests(column)
-        or holds_dates(column)
-    ):
+    holds_ids = holds_identifiers(column) or holds_digests(column)
+    if column.is_numeric or holds_ids or holds_dates(column):
         return False
     return len({re.sub(r"\d+$", "", cell) for cell in column.values}) > 1
 

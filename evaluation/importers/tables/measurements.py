@@ -28,22 +28,22 @@ class RowFailed(Exception):
 def reader_of(figure: Figure) -> Callable[[int], Metric | None]:
     """Takes the position of a row. Most figures are one bare number, and get a quicker way."""
     if figure.statistics or figure.named_by or figure.unit_from:
-        return partial(_measured, figure)
-    cells, (name, unit, better) = figure.column.cells, _heading(figure, "", "", "")
+        return partial(_metric_in_row, figure)
+    cells, (name, unit, better) = figure.column.cells, _name_unit_and_direction(figure, "", "", "")
 
     def read(row: int) -> Metric | None:
         if is_simple_number(cell := cells[row]) and (number := float(cell)):
             return Metric(name, number, unit, better)
-        return _measured(figure, row)
+        return _metric_in_row(figure, row)
 
     return read
 
 
-def _measured(figure: Figure, row: int) -> Metric | None:
+def _metric_in_row(figure: Figure, row: int) -> Metric | None:
     cell = figure.column.cells[row]
     is_list = cell.startswith("[") and cell.endswith("]") and not figure.statistics
     number, own_unit, spread = (None, "", None) if is_list else _with_spread(figure.column, cell)
-    name, unit, better = _heading(
+    name, unit, better = _name_unit_and_direction(
         figure,
         own_unit,
         figure.named_by.cells[row] if figure.named_by else "",
@@ -65,7 +65,9 @@ def _measured(figure: Figure, row: int) -> Metric | None:
 
 
 @lru_cache(maxsize=1024)
-def _heading(figure: Figure, own_unit: str, row_name: str, row_unit: str) -> tuple[str, str, Any]:
+def _name_unit_and_direction(
+    figure: Figure, own_unit: str, row_name: str, row_unit: str
+) -> tuple[str, str, Any]:
     """The name, unit and direction. A cell's own unit wins, and then the heading's."""
     stem, unit_in_name = name_and_unit(row_name or "value") if figure.named_by else ("", "")
     name = metric_name(stem) + figure.name

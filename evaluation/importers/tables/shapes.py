@@ -65,6 +65,7 @@ def climbs(column: Column) -> bool:
 
 
 def is_ladder(column: Column) -> bool:
+    """Whether it rises through round values, as a sweep of 1, 2, 8 does."""
     return climbs(column) and is_all_round(column)
 
 
@@ -82,7 +83,7 @@ def multiplies(column: Column) -> bool:
     return steps[-1] - steps[-2] > steps[1] - steps[0] and steps[-1] > 10 * len(steps)
 
 
-def is_unbroken(column: Column) -> bool:
+def is_consecutive(column: Column) -> bool:
     """Whether it goes 1, 2, 3 and so on, as both trials and threads may."""
     steps = sorted(column.numbers)
     return column.is_whole and steps[0] in (0, 1) and steps[-1] - steps[0] == len(steps) - 1

@@ -59,38 +59,54 @@ def assign_by_values(columns: list[Column]) -> None:
         if column.hint in (None, "count") and not shapes.looks_chosen(column):
             column.assign("result", _LOOKS_MEASURED)
     results = with_role(columns, "result")
-    first = results[0] if len(results) > 1 and not results[0].is_mapped else None
-    is_doubtful = first and (shapes.is_clock(first) or shapes.doubles(first))
-    if not with_role(columns, None) and not is_doubtful:
+    is_first_doubtful = _first_may_be_no_result(results)
+    if not with_role(columns, None) and not is_first_doubtful:
         return
+    counts = list(zip(*(column.cells for column in with_role(columns, "counter")), strict=True))
+    groups = _assign_undecided(columns, results, counts)
+    if is_first_doubtful and (groups := _split(groups, counts)):
+        _check_first_result(results, groups, labelled(columns, "created_at"))
+
+
+def _assign_undecided(
+    columns: list[Column], results: list[Column], counts: Sequence[object]
+) -> Groups:
+    """Tries each column in turn as a setting, and returns the rows that are still equal."""
     leading = _before_results(columns)
     groups = _split([list(range(len(columns[0].cells)))], list(identities(columns)))
-    counts = list(zip(*(column.cells for column in with_role(columns, "counter")), strict=True))
-    # A note or an id differs from row to row anyway, so any other explanation is tried first.
+    # A note differs from row to row anyway, so any other explanation is tried first.
     for column in sorted(with_role(columns, None), key=lambda each: each.hint == "note"):
         rest = _split(groups, column.cells) if len(column.values) > 1 else groups
-        is_counted = bool(counts) and not _split(groups, counts)
+        is_leading = column in leading
         if _pairs_in(rest) == _pairs_in(groups):
-            _assign_idle(
-                column, column in leading and _stands_among_settings(column, columns, results)
-            )
-        elif _is_setting(
-            _Split(column, groups, not rest, column in leading, is_counted), bool(counts)
-        ):
+            is_among_settings = is_leading and _stands_among_settings(column, columns, results)
+            _assign_without_split(column, is_among_settings)
+            continue
+        is_counted = bool(counts) and not _split(groups, counts)
+        split = _Split(
+            column, groups, is_complete=not rest, is_leading=is_leading, is_counted=is_counted
+        )
+        if _is_setting(split, has_counter=bool(counts)):
             column.assign("setting", "it tells otherwise equal rows apart")
             groups = rest
         elif column.hint == "note" or column.is_identifier:
             column.assign("note", _why_note(column))
-        elif not is_counted and _drives_results(column, columns, groups):
+        elif not is_counted and _may_be_swept_count(column, columns, groups):
             _refuse(column, "result")
         else:
             column.assign("result", _LOOKS_MEASURED)
-    if first and is_doubtful and (groups := _split(groups, counts)):
-        _doubt_first_result(results, groups, labelled(columns, "created_at"))
+    return groups
 
 
-def _drives_results(column: Column, columns: list[Column], groups: Groups) -> bool:
-    """Whether it stands before the timings, and moves further one way than repeats would."""
+def _first_may_be_no_result(results: list[Column]) -> bool:
+    """Whether the first of several results has the values of a log's clock or of a sweep."""
+    if len(results) < 2 or results[0].is_mapped:
+        return False
+    return shapes.is_clock(results[0]) or shapes.doubles(results[0])
+
+
+def _may_be_swept_count(column: Column, columns: list[Column], groups: Groups) -> bool:
+    """Whether a count stands before the timings, and rises or falls further than repeats would."""
     before = with_role(columns[: columns.index(column)], "result")
     if column.hint != "count" or any(direction_of(*name_and_unit(it.heading)) for it in before):
         return False
@@ -102,7 +118,7 @@ def _drives_results(column: Column, columns: list[Column], groups: Groups) -> bo
     return is_steady and max(column.numbers, default=0) >= 4 * min(column.numbers, default=1)
 
 
-def _doubt_first_result(results: list[Column], groups: Groups, dates: Column | None) -> None:
+def _check_first_result(results: list[Column], groups: Groups, dates: Column | None) -> None:
     """A heading such as `time` or `qps` may also be that of a log's clock or of an offered load."""
     column, *others = results
     if _split(groups, column.cells):
@@ -114,7 +130,7 @@ def _doubt_first_result(results: list[Column], groups: Groups, dates: Column | N
         return
     if dates and not dates.is_numeric:  # Rows of different days are a history, and no sweep.
         groups = _split(groups, [_TIME_OF_DAY.sub("", cell) for cell in dates.cells])
-    is_repeated_sweep = _is_crossed(column, groups) and not _is_measured_time(column)
+    is_repeated_sweep = _is_same_in_all_groups(column, groups) and not _is_measured_time(column)
     if groups and (shapes.is_ladder(column) or is_repeated_sweep):
         _refuse(column, "result")
 
@@ -134,9 +150,8 @@ def _before_results(columns: list[Column]) -> list[Column]:
 
 def _stands_among_settings(column: Column, columns: list[Column], results: list[Column]) -> bool:
     """For a column before the first of the `results` that are known so far."""
-    if (
-        column.hint == "count"
-    ):  # One that a harness works out, as its iterations, is next to the results.
+    if column.hint == "count":
+        # A count that the harness works out, such as its iterations, stands next to the results.
         return columns[columns.index(column) + 1].role in ("setting", "counter")
     if any(each.hint == "result" or each.is_mapped for each in results):
         return True
@@ -147,11 +162,11 @@ def _stands_among_settings(column: Column, columns: list[Column], results: list[
     return len(column.values) == 1 and (bool(results) or column is first_number)
 
 
-def _assign_idle(column: Column, is_leading: bool) -> None:
+def _assign_without_split(column: Column, is_among_settings: bool) -> None:
     """For a column that tells no rows apart."""
     if column.hint == "note":
         column.assign("note", _why_note(column))
-    elif is_leading and shapes.is_stepped(column):
+    elif is_among_settings and shapes.is_stepped(column):
         # A part of a sweep must be read as the whole sweep is, or the two would not pair.
         column.assign("setting", "its numbers are round, and stand before the results")
     elif column.is_identifier:
@@ -165,28 +180,45 @@ def _why_note(column: Column) -> str:
 
 
 def _is_setting(split: _Split, has_counter: bool) -> bool:
+    """Refuses the table if the column could as well be something else."""
     column = split.column
     if column.hint == "note":
-        if not split.is_complete or split.is_counted or column.key.endswith(("_id", "uuid", "pid")):
-            return False
-        if column.is_output:
-            _refuse(column, "tag")
-        return _refuse(column, "sample") if column.is_whole else all(column.cells)
+        return _is_note_a_setting(split)
     if column.hint == "setting" and (split.is_leading or shapes.climbs(column)):
         return True
     if column.is_identifier:
         # An id that recurs, as a GPU's does, names a thing. One for each row may only count them.
         recurs = len(column.values) < len(column.cells)
-        return recurs or (not split.is_counted and _refuse(column, "sample"))
+        if not (recurs or split.is_counted):
+            _refuse(column, "sample")
+        return recurs
     if not shapes.looks_chosen(column):
         return False
     if column.hint == "count" or not split.is_leading:
         return _is_swept_result(split)
-    if split.is_complete and not has_counter and _may_count(split):
+    if split.is_complete and not has_counter and _may_count_repeats(split):
         _refuse(column, "sample")
-    if shapes.is_all_round(column) or shapes.climbs(column) or _is_crossed(column, split.groups):
+    if (
+        shapes.is_all_round(column)
+        or shapes.climbs(column)
+        or _is_same_in_all_groups(column, split.groups)
+    ):
         return True
-    return not split.is_counted and _refuse(column, "result")
+    if not split.is_counted:
+        _refuse(column, "result")
+    return False
+
+
+def _is_note_a_setting(split: _Split) -> bool:
+    """It is if every row has one, and nothing else tells the rows apart."""
+    column = split.column
+    if not split.is_complete or split.is_counted or column.key.endswith(("_id", "uuid", "pid")):
+        return False
+    if column.is_output:
+        _refuse(column, "tag")
+    if column.is_whole:
+        _refuse(column, "sample")
+    return all(column.cells)
 
 
 def _is_swept_result(split: _Split) -> bool:
@@ -194,25 +226,28 @@ def _is_swept_result(split: _Split) -> bool:
     column = split.column
     if split.is_counted or not (shapes.is_all_round(column) or column.hint == "setting"):
         return False
-    if _is_crossed(column, split.groups) and (split.is_leading or split.is_complete):
+    if _is_same_in_all_groups(column, split.groups) and (split.is_leading or split.is_complete):
         return True
     if split.is_leading and shapes.is_ladder(column):
         return True
     is_suspect = split.is_leading or column.hint == "setting" or shapes.is_ladder(column)
-    return split.is_complete and is_suspect and _refuse(column, "result")
+    if split.is_complete and is_suspect:
+        _refuse(column, "result")
+    return False
 
 
-def _is_crossed(column: Column, groups: Groups) -> bool:
+def _is_same_in_all_groups(column: Column, groups: Groups) -> bool:
     """Whether several groups go through the same values, which measurements would not."""
     sweeps = {frozenset(column.cells[row] for row in group) for group in groups}
     return len(groups) > 1 and len(sweeps) == 1
 
 
-def _may_count(split: _Split) -> bool:
-    return shapes.is_unbroken(split.column) and max(map(len, split.groups)) > 2
+def _may_count_repeats(split: _Split) -> bool:
+    return shapes.is_consecutive(split.column) and max(map(len, split.groups)) > 2
 
 
 def _split(groups: Groups, cells: Sequence[object]) -> Groups:
+    """The groups of rows that are equal in these cells too."""
     if not cells:
         return [group for group in groups if len(group) > 1]
     return [part for group in groups for part in _parts(group, cells) if len(part) > 1]
