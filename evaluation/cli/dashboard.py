@@ -1,5 +1,6 @@
 """The dashboard: live, or as one file."""
 
+import os
 import secrets
 import socket
 import threading
@@ -57,6 +58,8 @@ def serve(
       evaluation serve --host 0.0.0.0 --allow-host bench.example.com
     """
     _need_extra()
+    # Polars' allocator would otherwise hold on to what one large answer freed while the next is made.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:200,muzzy_decay_ms:0")
     import uvicorn
 
     from evaluation.store.mirror import Mirror
@@ -79,7 +82,7 @@ def serve(
     login = f"?{urlencode({'token': token})}" if token else ""
     click.echo(f"http://{name}:{listener.getsockname()[1]}/{login}")
     dashboard = Dashboard(Mirror(store))
-    threading.Thread(target=dashboard.prepare, daemon=True).start()
+    threading.Thread(target=dashboard.keep_ready, daemon=True).start()
     app = application(dashboard, token, {name.lower() for name in (*LOOPBACK, host, *allow_host)})
     # No access log, which would hold the token.
     uvicorn.Server(uvicorn.Config(app, log_level="warning", access_log=False)).run([listener])

@@ -4,6 +4,7 @@ A `Snapshot` stands for the database between two changes, so whatever is worked 
 kept with it. The frame of the whole database stays in memory for as long as it is current.
 """
 
+import gc
 import threading
 from collections.abc import Callable, Collection, Hashable
 from contextlib import suppress
@@ -58,6 +59,11 @@ class Mirror:
 
         return Snapshot(state, select)
 
+    def release_metrics(self) -> None:
+        """Between answers only the labels stay in memory, since metrics take several times as much."""
+        if kept := self._kept:
+            kept[1].stored_metrics.release()
+
     def _whole(self, state: Hashable) -> Frame:
         with self._lock:
             if self._filling and self._filling.thread.is_alive():
@@ -67,6 +73,7 @@ class Mirror:
             if self._kept and self._kept[0] == state:
                 return self._kept[1]
             self._kept = None
+            gc.collect()  # Or a reference cycle could keep the old frame in memory beside the new.
             if has_waited or (lacking := self._lacking()) <= FEW:
                 return self._read(state)
             thread = threading.Thread(target=self._fill, args=[state], daemon=True)

@@ -1,10 +1,11 @@
 """The live dashboard's answers, each kept until the database changes."""
 
 import threading
-from collections.abc import Hashable
-from contextlib import nullcontext, suppress
+import time
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from functools import lru_cache
-from typing import BinaryIO
+from typing import BinaryIO, NoReturn
 
 import attrs
 
@@ -17,11 +18,12 @@ from evaluation.web.rendering import html, shown_sections
 from evaluation.web.search import meant, why_nothing
 from evaluation.web.sections import Page
 from evaluation.workflows.demo.database import demo_command, demo_folder
-from machine import catalog
+from machine import HardwareFileError, catalog
 from writers.registry import writer_for
 
 FORMATS = ("csv", "json")
 _PAGES_KEPT, _VIEWS_KEPT = 8, 64
+_SECONDS_BETWEEN_LOOKS, _SHARE_OF_TIME_LOOKING = 5.0, 0.01
 
 
 class _Moment:
@@ -51,12 +53,11 @@ class _Moment:
 class Dashboard:
     def __init__(self, mirror: Mirror) -> None:
         self._mirror, self._moment = mirror, _Moment(None, Answers(lambda selection: ()))
-        # One answer is worked out at a time: it uses every core, and several would multiply memory.
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
 
     def view(self, query: Query) -> str:
         moment = self._now(query)
-        with self._turn:
+        with self._turn():
             return moment.view(query)
 
     def download(self, query: Query, out: BinaryIO) -> str:
@@ -67,18 +68,33 @@ class Dashboard:
             except FillingError as filling:
                 filling.thread.join()
 
-    def prepare(self) -> None:
-        """Works out the overview before anyone asks for it."""
-        with suppress(EvaluationError):
+    def keep_ready(self) -> NoReturn:
+        """Works out the overview at the start, and again whenever results have stopped arriving."""
+        last: Hashable = None
+        ready: Hashable = None
+        while True:
+            pause = _SECONDS_BETWEEN_LOOKS
+            with suppress(EvaluationError, HardwareFileError):  # A visitor will be shown the error.
+                started, state = time.monotonic(), self._mirror.now().state
+                pause = max(pause, (time.monotonic() - started) / _SHARE_OF_TIME_LOOKING)
+                is_quiet, last = last in (None, state), state
+                if is_quiet and state != ready:
+                    self.view(Query(""))
+                    ready = state
+            time.sleep(pause)
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """One answer is worked out at a time: it uses every core, and several would multiply memory."""
+        with self._lock:
             try:
-                self.view(Query(""))
-            except FillingError as filling:
-                filling.thread.join()
-                self.view(Query(""))
+                yield
+            finally:
+                self._mirror.release_metrics()
 
     def _download(self, query: Query, out: BinaryIO) -> str:
         moment = self._now(query)
-        with self._turn:
+        with self._turn():
             sections = {each.name: each for each in moment.page(query.content()).sections}
             name, format = query.get("table") or next(iter(sections), ""), query.get("format")
             if name not in sections or format not in FORMATS:
@@ -87,7 +103,7 @@ class Dashboard:
                 )
             table = attrs.evolve(sections[name].sorted(query.get(f"sort.{name}")))
         # A list of evaluations streams from the server, which may take minutes and little memory.
-        with self._turn if table.is_columnar else nullcontext():
+        with self._turn() if table.is_columnar else nullcontext():
             writer_for(format).write(table, out, header=True)
         return name
 

@@ -6,7 +6,7 @@ from typing import Any
 import attrs
 import polars as pl
 
-from evaluation.frames.columns import placed
+from evaluation.frames.columns import first_of, placed
 from evaluation.frames.frame import Frame
 from evaluation.model.evaluation import ACCURATE
 from evaluation.summaries.inventory.listing import listing
@@ -81,23 +81,27 @@ def _result_keys(frame: Frame, numbers: pl.Series) -> list[pl.Series]:
     """The order of `Listed.result_order`: durations, then other figures, then words."""
     rows = frame.labelled(numbers.to_frame("evaluation"), "status", "accuracy")
     rows = rows.with_columns(duration=_durations(frame, numbers)).with_row_index("at")
-    status, verdict = pl.col("status", "accuracy").cast(pl.String), pl.col("accuracy")
-    rows = rows.with_columns(status).with_columns(
-        word=pl.when(pl.col("status") != "ok")
-        .then("status")
-        .when(~verdict.is_in(ACCURATE))
-        .then("failed: " + verdict)
-        .when(pl.col("duration").is_null())
-        .then(verdict)
-    )
-    untimed = rows.filter(pl.col("word").is_null(), pl.col("duration").is_null())
-    first = frame.metrics(untimed["evaluation"], ("metric", "unit", "value"))
+    verdict = pl.col("accuracy")
+    is_inaccurate = ~verdict.is_in(ACCURATE).fill_null(True)
+    others = rows.filter(pl.col("duration").is_null() | is_inaccurate)
+    if others.is_empty():
+        return [rows["duration"]]
+    first = frame.metrics(others["evaluation"], ("metric", "unit", "value"))
     first = first.filter(pl.col("row").is_first_distinct())
     first = first.with_columns(dimensions(first["unit"]), pl.col("value") * sizes(first["unit"]))
-    rows = rows.hstack(placed(first, untimed["at"].gather(first["row"]), len(rows)))
-    is_word, is_timed = pl.col("word").is_not_null(), pl.col("duration").is_not_null()
-    kind = (
-        pl.when(is_word).then(2).when(is_timed).then(0).when(pl.col("value").is_not_null()).then(1)
+    word = first_of(
+        (pl.col("status") != "ok", pl.col("status").cast(pl.String)),
+        (is_inaccurate, pl.format("failed: {}", verdict)),
+        (True, verdict.cast(pl.String)),
     )
-    figure = pl.when(~is_word).then(pl.coalesce("duration", "value"))
-    return rows.select(kind.alias("kind"), "word", "metric", "dimension", figure).get_columns()
+    others = others.hstack(placed(first, first["row"], len(others))).with_columns(word=word)
+    is_a_figure = pl.col("word").is_null()
+    keys = others.select(
+        "word", pl.when(is_a_figure).then(pl.col("metric", "dimension", "value")).name.keep()
+    )
+    keys = placed(keys, others["at"], len(rows)).with_columns(rows["duration"])
+    figure = pl.when(is_a_figure).then(pl.coalesce("duration", "value"))
+    kind = (
+        pl.when(~is_a_figure).then(2).when(figure.is_not_null()).then(pl.col("duration").is_null())
+    )
+    return keys.select(kind.alias("kind"), "word", "metric", "dimension", figure).get_columns()
