@@ -60,12 +60,13 @@ def _sort_keys(frame: Frame, rows: pl.DataFrame, column: Column) -> list[pl.Seri
         return [frame.label("accuracy", rows["evaluation"])]
     labels = _labels(frame, rows)
     cells = labels.frame([labels.column(column.key)]).to_series()
-    if column.type is not dict and column.member is None:
+    if not (column.type is dict or column.member or column.order):
         return [cells]
-    # Params are compared entry by entry, which only Python does, so it ranks each distinct one.
+    # Params and versions sort by their numbers, which only Python does, so it ranks the distinct ones.
     distinct = _labels(frame, rows.filter(cells.is_first_distinct())).sort([column.key])
     ranked = distinct.frame([labels.column(column.key)]).to_series()
-    return [cells.replace_strict(ranked, range(len(ranked))).set(cells == "{}", None)]
+    is_empty = cells.is_null() | (cells == "{}")
+    return [cells.replace_strict(ranked, range(len(ranked))).set(is_empty, None)]
 
 
 def _labels(frame: Frame, rows: pl.DataFrame) -> Table:
@@ -87,7 +88,7 @@ def _result_keys(frame: Frame, numbers: pl.Series) -> list[pl.Series]:
     if others.is_empty():
         return [rows["duration"]]
     first = frame.metrics(others["evaluation"], ("metric", "unit", "value"))
-    first = first.filter(pl.col("row").is_first_distinct())
+    first = first.filter(pl.col("row").is_first_distinct()).drop_nulls("value")
     first = first.with_columns(dimensions(first["unit"]), pl.col("value") * sizes(first["unit"]))
     word = first_of(
         (pl.col("status") != "ok", pl.col("status").cast(pl.String)),

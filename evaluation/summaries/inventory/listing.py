@@ -83,11 +83,13 @@ class Listed(Row):
         return f"{shown.name} {measured(shown.value, shown.unit)}{' (mean)' * is_mean}"
 
     @property
-    def result_order(self) -> tuple[Any, ...]:
+    def result_order(self) -> tuple[Any, ...] | None:
         """Durations by size, then other figures by metric and size, then words."""
         shown = self._result
-        if not isinstance(shown, Metric) or shown.value is None or isnan(shown.value):
-            return 2, self.result
+        if not isinstance(shown, Metric):
+            return 2, shown
+        if shown.value is None or isnan(shown.value):
+            return None
         if self.duration is not None:
             return 0, self.duration
         unit = units.parse(shown.unit)
