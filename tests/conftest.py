@@ -7,17 +7,23 @@ import os
 import shutil
 import socket
 import uuid
+from contextlib import ExitStack
+from functools import cache
 
 import attrs
 import pymongo
 import pytest
 from blocking import Blocking
+from browsing import WIDTHS, visiting
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
+from playwright.sync_api import sync_playwright
 
 import evaluation
 from evaluation.cli import main
 from evaluation.store.local.server import LocalServer
+from evaluation.store.store import Store
+from evaluation.store.target import Target
 
 settings.register_profile(
     "seeded",
@@ -116,6 +122,55 @@ def closed_port():
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         yield unused.getsockname()[1]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """It ends with its module, since no other event loop can run in a thread beside Playwright's."""
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("there is no chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture(params=WIDTHS)
+def visitor(browser, request):
+    with visiting(browser, request.param) as arrived:
+        yield arrived
+
+
+@pytest.fixture(scope="module")
+def site_of(server, tmp_path_factory):
+    """Gives a dashboard of what a function makes. A module's tests share it, and only read it."""
+    from dashboard import hosting  # It is slow to import, and few tests need it.
+
+    with ExitStack() as stack:
+
+        @cache
+        def site(evaluations):
+            name = f"test_{uuid.uuid4().hex}"
+            stack.callback(server[1].drop_database, name)
+            target = Target.of(f"{server[0]}/{name}", tmp_path_factory.mktemp("site"))
+            store = stack.enter_context(Store(target))
+            store.record_many(evaluations())
+            return stack.enter_context(hosting(store))
+
+        yield site
+
+
+@pytest.fixture
+def site(store):
+    """A dashboard of the test's own database."""
+    from dashboard import hosting
+
+    with hosting(store) as hosted:
+        yield hosted
+
+
+@pytest.fixture
+def no_charts(monkeypatch):
+    """Drawing takes most of a page's time, so tests of its tables leave that out."""
+    monkeypatch.setattr("evaluation.web.rendering.figure", lambda chart, href: "")
 
 
 @attrs.frozen

@@ -25,6 +25,7 @@ SUMMARIES = [
     *((kind, {}) for kind in ("base", "model", "accuracy", "metrics", "suite", "runs")),
     *((kind, {}) for kind in ("regressions", "history", "layers", "layer-types", "kernels")),
     *((kind, {}) for kind in ("kernel-names", "gpu", "traces", "tuning", "headroom")),
+    ("series", {}),
     ("model", {"ignore": ["commit", "run_id", "hardware"]}),
     ("metrics", {"ignore": ["commit", "run_id", "dtype"]}),
     ("accuracy", {"ignore": ["framework"]}),
@@ -150,10 +151,10 @@ def written(table):
 def tables(made):
     """That release learned no noise from a history, so tables that do are not compared with it.
 
-    Nor had it a headroom summary.
+    Nor had it a headroom or a series summary.
     """
     for kind, options in SUMMARIES:
-        if kind not in ("regressions", "history", "headroom"):
+        if kind not in ("regressions", "history", "headroom", "series"):
             yield f"{kind} {options}", evaluation.summarize(kind, made, **options)
     for base, target, options in COMPARISONS:
         sides = nights(made, base), nights(made, target)

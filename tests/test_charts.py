@@ -1,10 +1,9 @@
 import math
-import shutil
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from playwright.sync_api import sync_playwright
+from browsing import FAULTS_OF_LABELS
 from samples import FIXTURES, ROOT, run
 from traces import step, write_trace
 
@@ -248,40 +247,6 @@ def test_a_long_history_keeps_its_newest_runs_and_counts_the_changes_before_them
     [chart] = charts_of(summarize("history", runs))
     assert [row["id"] for row in drawn(chart)] == [each.id for each in runs[-MOST_POINTS:]]
     assert chart.subtitle == "The newest 420 of 480 runs. Change points before these: 1."
-
-
-FAULTS_OF_LABELS = """() => {
-  const faults = [], page = document.documentElement;
-  if (page.scrollWidth > page.clientWidth) faults.push("the page scrolls sideways");
-  for (const figure of document.querySelectorAll("figure")) {
-    const room = figure.getBoundingClientRect(), seen = [];
-    for (const label of figure.querySelectorAll("text")) {
-      const box = label.getBoundingClientRect(), text = label.textContent;
-      if (!box.width || label.getAttribute("opacity") === "0") continue;
-      const {a, b} = label.getScreenCTM();
-      const size = parseFloat(getComputedStyle(label).fontSize) * Math.hypot(a, b);
-      if (size < 11) faults.push(`small: ${text}`);
-      if (box.left < room.left - 2 || box.right > room.right + 2)
-        faults.push(`outside: ${text}`);
-      for (const [other, its] of seen) {
-        const across = Math.min(box.right, its.right) - Math.max(box.left, its.left);
-        const down = Math.min(box.bottom, its.bottom) - Math.max(box.top, its.top);
-        if (across > 1 && down > 2) faults.push(`${text} overlaps ${other}`);
-      }
-      seen.push([text, box]);
-    }
-    if (!seen.length) faults.push("a figure shows no plot");
-  }
-  return faults;
-}"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("there is no chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 def test_labels_are_legible_whole_and_apart_from_a_phone_to_a_desk(browser):

@@ -4,10 +4,12 @@ import sys
 import pymongo
 import pytest
 from clusters import Cluster, wait_for
+from dashboard import hosting, nightly
 from samples import PROFILE, as_dicts, run
 
 import evaluation
 from evaluation import Metric, UnreachableError, summarize
+from evaluation.store import framing, mirror
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore::evaluation.OutboxWarning"),
@@ -64,6 +66,31 @@ def test_a_retried_write_that_no_majority_had_survives_the_next_failover(cluster
         cluster.primary()
     assert (store.waiting(), store.get(late.id)) == (0, late)
     store.close()
+
+
+def test_the_dashboard_answers_through_a_failover_and_shows_what_came_after_it(
+    cluster, monkeypatch
+):
+    # As with a large database, it has a cache and keeps a frame, both of the old primary.
+    monkeypatch.setattr(mirror, "FEW", 3)
+    monkeypatch.setattr(framing, "_FEWEST_WORTH_CACHING", 1)
+    with evaluation.connect(cluster.replica_set()) as store, hosting(store) as site:
+
+        def changes():
+            return [(row["name"], row["change"], row["runs"]) for row in site.rows("regressions")]
+
+        store.record_many(nightly("bert", [10] * 6 + [15]))
+        assert changes() == [("bert", 0.5, 1)]
+        cluster.primary().kill()
+        meanwhile = site.get()
+        assert meanwhile.status in (202, 503) or "1 open regression" in meanwhile.text
+        cluster.primary()
+        wait_for(lambda: site.get().status == 200)
+        assert changes() == [("bert", 0.5, 1)]
+        assert store.delete(run_id="night-6") == 1
+        store.record_many(nightly("bert", [10] * 6 + [20])[6:])
+        assert changes() == [("bert", 1, 1)]
+        assert "+100.0%" in site.get().text
 
 
 def test_a_sharded_cluster_spreads_the_data_and_gives_the_same_summaries(cluster, cli, store):

@@ -7,6 +7,7 @@ import sys
 from datetime import UTC, datetime
 
 import attrs
+import polars as pl
 import pyarrow.parquet
 import pytest
 from hypothesis import given
@@ -15,6 +16,7 @@ from rich.cells import cell_len
 
 import writers
 from writers import Column, Row, Table, WriteError
+from writers.blocks import Block
 from writers.display import quantity, shortened
 
 
@@ -117,6 +119,37 @@ def test_shortened_names_can_still_be_told_apart():
 def test_sorting_puts_empty_cells_last():
     rows = table(Line("a"), Line("b", 1), Line("c", math.nan), Line("d", 2))
     assert [row.name for row in rows.sort(["-time"])] == ["d", "b", "a", "c"]
+
+
+def test_a_filter_and_a_slice_keep_the_order_and_the_notes():
+    rows = Table.of(Line.columns, map(Line, "abcd", (4, 3, 2, 1)), ["a note"]).sort("time")
+    for picked, names in (
+        (rows.filter(lambda row: row.time > 2), "ba"),
+        (rows.filter(lambda row: False), ""),
+        (rows.slice(), "dcba"),
+        (rows.slice(1, 3), "cb"),
+        (rows.slice(3, 99), "a"),
+        (rows.slice(0, 0), ""),
+        (rows.slice(1).filter(lambda row: row.name != "b").sort("name"), "ac"),
+    ):
+        assert [row["name"] for row in json.loads(text(picked, "json"))] == list(names)
+        assert (len(picked), picked.notes) == (len(names), ["a note"])
+
+
+def test_a_filter_and_a_slice_reach_across_the_blocks_of_a_columnar_table():
+    frame = pl.DataFrame({"name": list("abcd"), "time": [4.0, 3.0, None, 1.0]})
+    blocks = Table.of(Line.columns[:2], [Block(frame[:2]), Block(frame[2:])], is_columnar=True)
+    assert text(blocks.slice(1, 3), "csv").splitlines() == ["name,time (us)", "b,3", "c,"]
+    assert [row.name for row in blocks.filter(lambda row: row.time)] == list("abd")
+    assert text(blocks.filter(lambda row: False), "csv").splitlines() == ["name,time (us)"]
+
+
+def test_a_filter_and_a_slice_read_their_source_once():
+    source = [Line("a"), Line("b")]
+    live = Table(Line.columns, lambda keys, notes: source)
+    held = live.slice(), live.filter(bool)
+    source.clear()
+    assert [[row.name for row in each] for each in (live, *held)] == [[], ["a", "b"], ["a", "b"]]
 
 
 def _failing(keys, notes):
