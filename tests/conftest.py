@@ -17,7 +17,6 @@ from blocking import Blocking
 from browsing import WIDTHS, visiting
 from click.testing import CliRunner
 from hypothesis import HealthCheck, settings
-from playwright.sync_api import sync_playwright
 
 import evaluation
 from evaluation.cli import main
@@ -129,7 +128,7 @@ def browser():
     """It ends with its module, since no other event loop can run in a thread beside Playwright's."""
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
         pytest.skip("there is no chromium on PATH")
-    with sync_playwright() as playwright:
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
 
 
