@@ -6,24 +6,24 @@ from writers.distinct import counting
 
 
 def owners(counts: pl.Series) -> pl.Series:
-    """Each position, as many times as its count."""
+    """Each position repeated by its count: `[2, 0, 1]` gives `[0, 0, 2]`."""
     repeated = pl.select(pl.int_range(len(counts), dtype=pl.UInt32).repeat_by(counts))
     return repeated.to_series().explode(empty_as_null=False)
 
 
 def placed(rows: pl.DataFrame, positions: pl.Series, size: int) -> pl.DataFrame:
-    """A table of this size that is empty but for these rows, at these distinct positions."""
+    """A table of `size` rows, with these rows at these distinct positions and nulls elsewhere."""
     sources = pl.repeat(None, size, dtype=pl.UInt32, eager=True)
     return rows.select(pl.all().gather(sources.scatter(positions, counting(len(rows)))))
 
 
 def in_slices(rows: pl.DataFrame, size: int = 100_000) -> list[pl.DataFrame]:
-    """At least one. What is read for a slice takes little memory."""
+    """Splits rows into slices, to limit the memory that each needs. There is always at least one."""
     return list(rows.iter_slices(size)) or [rows]
 
 
 def newest_alike(*labels: str | pl.Expr) -> pl.Expr:
-    """Names each group of rows by the number of its newest evaluation."""
+    """Identifies each group of rows with equal labels by the number of its newest evaluation."""
     return pl.col("evaluation").min().over(*labels or [pl.lit(0)])
 
 

@@ -46,7 +46,9 @@ _OF_HARDWARE: dict[str, Callable[[Machine, list[Gpu]], str | None]] = {
 
 
 class Frame(Columnar):
-    """Evaluations are numbered, newest first, and tables refer to one by its `evaluation` number.
+    """Evaluations as columns.
+
+    They are numbered, newest first, and tables refer to one by its `evaluation` number.
 
     Labels and metrics are kept apart, and joined only for the rows that are being worked on.
     """
@@ -62,9 +64,9 @@ class Frame(Columnar):
         self.stored_metrics = metrics or Metrics(self._parts)
         self.size = self.stored_metrics.evaluations
         self.numbers = counting(self.size)
-        """Of the evaluations that were selected, in the order in which they were given."""
+        """The numbers of the selected evaluations, in the order in which they were given."""
         self.decisions: tuple[Decision, ...] = ()
-        """Those in force in the database that it was read from, the oldest first."""
+        """The decisions in force in the database that the frame was read from, oldest first."""
         self.measured: Sequence[Machine] = ()
         """The machines in that database that carry a measured roof, selected or not."""
         self.with_ids: Fetch = lambda ids: ()
@@ -74,7 +76,11 @@ class Frame(Columnar):
 
     @classmethod
     def of(cls, evaluations: "Evaluations", labels: Collection[str] | None = None) -> "Frame":
-        """A caller that will read no metric names its `labels`, so that a store can send less."""
+        """The evaluations as a frame.
+
+        A caller that will read no metrics can name the `labels` it needs, so that a store sends
+        less.
+        """
         if isinstance(source := checked(evaluations), Frame):
             return source
         if isinstance(source, Source):
@@ -91,7 +97,7 @@ class Frame(Columnar):
         return frame
 
     def followed_by(self, other: "Frame") -> "Frame":
-        """Both in one, in which the other's numbers are greater by this one's `size`."""
+        """The two frames as one. The other's evaluation numbers are raised by this one's `size`."""
         both = _Joined(self, other)
         both.numbers = pl.concat([self.numbers, other.numbers + self.size])
         merged = {each.id: each for each in (*self.decisions, *other.decisions)}
@@ -103,7 +109,7 @@ class Frame(Columnar):
         return both
 
     def only(self, numbers: pl.Series) -> "Frame":
-        """The same with another selection. The two share the labels and metrics that either has read."""
+        """A copy that selects only `numbers`. It shares the labels and metrics that either reads."""
         _ = self.keys, self.hardware
         narrowed = copy.copy(self)
         narrowed.numbers = numbers
@@ -129,14 +135,14 @@ class Frame(Columnar):
 
     @cached_property
     def keys(self) -> Distinct:
-        """Its values are lists of the `KEY_PARTS`."""
+        """The distinct keys, each as a list of its `KEY_PARTS`."""
         keys = Distinct(self._stored("key"))
         keys.values = [parts[1:] for parts in msgspec.json.decode(f"[{','.join(keys.values)}]")]
         return keys
 
     @cached_property
     def hardware(self) -> Distinct:
-        """Its values are pairs: a machine, and the indexes of the GPUs that were used."""
+        """The distinct hardware, each as a machine and the indexes of the GPUs that were used."""
         hardware = Distinct(self._stored("hardware"))
         used = list(map(msgspec.json.decode, hardware.values))
         known = self._machines({fingerprint for fingerprint, _ in used})
@@ -155,7 +161,10 @@ class Frame(Columnar):
         return found.with_columns(row=rows.gather(found["row"]))
 
     def figures(self, numbers: pl.Series, names: Collection[str]) -> dict[str, pl.DataFrame]:
-        """For each name, that metric's `value` and `unit` in each evaluation. No unit: it has none."""
+        """For each name, that metric's `value` and `unit` in each evaluation.
+
+        The unit is null where an evaluation lacks the metric.
+        """
         metrics = self.metrics(numbers, ("metric", "value", "unit"), names)
         own = {name: metrics.filter(metric=name) for name in names}
         return {
@@ -181,7 +190,7 @@ class Frame(Columnar):
         self._predicting = [(range(self.size), fetch)]
 
     def predictions(self, numbers: pl.Series | Sequence[int]) -> list[Predictions | None]:
-        """Those of each of these evaluations. Their arrays are fetched only when they are read."""
+        """The predictions of each of these evaluations. Their arrays are fetched only when read."""
         numbers = pl.Series("evaluation", numbers, dtype=pl.UInt32)
         having = numbers.filter(self.label("has_predictions", numbers))
         found: dict[int, Predictions | None] = {}
@@ -201,7 +210,11 @@ class Frame(Columnar):
         return column.gather(at)
 
     def _read_label(self, name: str) -> pl.Series:
-        """One of the key or of the hardware has a cell for each distinct one, and not for all."""
+        """Reads a label's column.
+
+        A label of the key or the hardware has a cell for each distinct key or hardware, and not for
+        each evaluation.
+        """
         if name in _OF_KEY:
             return pl.Series(list(map(_OF_KEY[name], self.keys.values)), dtype=pl.Categorical)
         if name in _OF_HARDWARE:
@@ -211,7 +224,7 @@ class Frame(Columnar):
 
 
 class _Joined(Frame):
-    """It asks its two sides, so that what they have read of a large database is not held again."""
+    """Two frames as one. It reads through them, so that their columns are not held twice."""
 
     def __init__(self, first: Frame, second: Frame) -> None:
         self._first, self._second = first, second

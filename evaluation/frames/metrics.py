@@ -22,13 +22,13 @@ _OF_ONE_NUMBER = {
 
 
 class Metrics:
-    """Those of a frame and of its narrower copies. It keeps the columns that it read last."""
+    """The metrics of a frame and its narrowed copies. It caches the columns that it read last."""
 
     def __init__(self, parts: Sequence[Part]) -> None:
         self._parts = parts
         self._starts = [0, *accumulate(len(part["labels/metric_count"]) for part in parts)]
         self.evaluations = self._starts[-1]
-        """How many there are in the parts."""
+        """The number of evaluations in the parts."""
         self.release()
 
     def release(self) -> None:
@@ -49,7 +49,7 @@ class Metrics:
 
 
 class JoinedMetrics:
-    """Those of two frames, one after the other. Each frame goes on holding its own."""
+    """The metrics of two frames, one after the other. Each frame still holds its own."""
 
     def __init__(self, first: "Metrics | JoinedMetrics", second: "Metrics | JoinedMetrics") -> None:
         self._first, self._second = first, second
@@ -73,11 +73,11 @@ class JoinedMetrics:
 
 
 class _Columns:
-    """Those of some neighbouring parts. Each is unpacked when it is first read, and then kept."""
+    """The metric columns of consecutive parts. Each is unpacked on first use, and then kept."""
 
     def __init__(self, parts: Sequence[Part], numbers: range) -> None:
         self.numbers = numbers
-        """Of the evaluations in the parts."""
+        """The numbers of the evaluations in these parts."""
         self._parts = parts
         self._columns: dict[str, pl.Series] = {}
         # Polars forgets which text has which code once no categorical column is left.
@@ -106,7 +106,10 @@ class _Columns:
         return found.select("row", *columns)
 
     def _as_quality(self, found: pl.DataFrame, is_quality: pl.Series) -> pl.DataFrame:
-        """Parts hold what was stored: the median and, from release 0.1.0, often no direction."""
+        """Gives quality metrics their mean as `value`, and their usual direction if they have none.
+
+        Parts hold what was stored: the median and, from release 0.1.0, often no direction.
+        """
         found = self._with_details(found, ["mean", "median", "is_reported"])
         is_headline = pl.col("is_reported") & pl.col("value").ne_missing(pl.col("median"))
         mean = pl.when(is_quality & ~is_headline).then("mean")

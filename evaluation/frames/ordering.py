@@ -42,7 +42,7 @@ def commit_order(frame: Frame, numbers: pl.Series) -> pl.Series:
 
 
 def _by_time_within_gits_order(points: pl.DataFrame) -> pl.Series:
-    """The positions of points that are sorted by depth, with those of unknown depth last.
+    """The order of the points, as positions. They are given by depth, with unknown depths last.
 
     A committer's clock may be wrong, and a rebase gives many commits one time. So the commits of
     known depth swap times until they are in git's order, and the others fall in between them.

@@ -77,7 +77,7 @@ class PackedPart:
 
 
 def whole_column(parts: Sequence[Part], name: str) -> pl.Series:
-    """That of each part, one after another. Polars reads many files much faster in one call."""
+    """One column of all the parts, concatenated. Polars reads many files much faster in one call."""
     pieces: list[pl.Series] = []
     for _, neighbours in groupby(parts, type):
         alike = list(neighbours)
@@ -99,7 +99,7 @@ def packed(part: Mapping[str, pl.Series]) -> bytes:
 
 
 def part_of(batches: Iterable[Sequence[Document]]) -> dict[str, pl.Series]:
-    """A batch's documents are let go before the next is read, since they are large."""
+    """Builds a part from documents. They are large, so each batch is freed before the next."""
     cells: dict[str, list[Any]] = {name: [] for name in _DTYPES}
     for documents in batches:
         for name, values in _cells(documents):
@@ -133,13 +133,16 @@ def _cells(documents: Sequence[Document]) -> Iterator[tuple[str, list[Any]]]:
     for name in (*_TIMES, "key", *_WHOLE_NUMBERS, *TEXT_FIELDS):
         yield name, field(name, DEFAULTS.get(name))
     for name in ("params", "tags"):
-        yield name, _lines(map(dict, field(name, ()))) if name in present else field(name, "{}")
+        yield (
+            name,
+            _json_texts(map(dict, field(name, ()))) if name in present else field(name, "{}"),
+        )
     yield (
         "step_work",
         list(map(_step_work, documents)) if "profile" in present else field("profile"),
     )
     yield "has_predictions", [ids is not None for ids in field("predictions")]
-    yield "hardware", _lines(zip(field("machine"), field("gpus", ()), strict=True))
+    yield "hardware", _json_texts(zip(field("machine"), field("gpus", ()), strict=True))
     yield "metric_count", list(map(len, listed := field("metrics", ())))
     metrics = list(chain.from_iterable(listed))
     yield "metric", [metric["name"] for metric in metrics]
@@ -153,19 +156,19 @@ def _cells(documents: Sequence[Document]) -> Iterator[tuple[str, list[Any]]]:
 
 
 def _step_work(document: Document) -> str | None:
-    """As JSON, which is `null` for a profile that is in memory."""
+    """A document's `step_work` as JSON text, which is `null` for a profile that is in memory."""
     if "step_work" in document:
         return _ENCODER.encode(document["step_work"]).decode()
     return NOT_ADDED_UP if "profile" in document else None
 
 
-def _lines(values: Iterable[object]) -> list[str]:
-    """Each as JSON."""
+def _json_texts(values: Iterable[object]) -> list[str]:
+    """Encodes each value as JSON text."""
     return _ENCODER.encode_lines(values).decode().split("\n")[:-1]
 
 
 def _reported(metric: Document) -> str | None:
-    """The harness's statistics, where they say more than the samples that came with them."""
+    """The harness's statistics as JSON, if they are used in place of the samples, else `None`."""
     reported = metric["reported"]
     if not Reported(**reported).outweighs(len(metric["samples"]) // 8):
         return None
@@ -192,7 +195,7 @@ def _details(packed: pl.Series, reported_json: pl.Series) -> pl.DataFrame:
 
 
 def _unpacked(packed: pl.Series) -> pl.Series:
-    """Little-endian doubles as lists."""
+    """Decodes each cell of little-endian doubles into a list."""
     counts = packed.bin.size() // 8
     everything = pl.Series([b"".join(packed.to_list())])
     flat = pl.Series(dtype=pl.Float64)

@@ -11,11 +11,14 @@ from writers.unit_columns import dimensions
 
 _PERCENT_SIGNS = ["%", "percent"]
 _BETWEEN_SCALES = 2
-"""Beyond this factor the smaller figure is a fraction. A guess the other way would hide a collapse."""
+"""A bare figure of at most 1 is a fraction if the percentages beside it are this many times larger.
+
+Guessing the other way would hide a collapse.
+"""
 
 
 def are_quality(rows: pl.DataFrame, value: str = "value") -> pl.Series:
-    """For rows with a `metric`, a `unit` and a value."""
+    """Whether each row is a quality metric. The rows need `metric`, `unit` and the `value` column."""
     if not any(name and vocabulary.quality_direction(name, "") for name in rows["metric"].unique()):
         return pl.repeat(False, len(rows), eager=True).alias("is_quality")
     found = _of_headings(rows, vocabulary.quality_direction)
@@ -29,7 +32,7 @@ def are_quality(rows: pl.DataFrame, value: str = "value") -> pl.Series:
 
 
 def directions(rows: pl.DataFrame) -> pl.Series:
-    """The `better` of quality metrics that have none. A lone `error` may be a spread from a file."""
+    """The usual `better` of each quality metric. A bare `error` gets none: it may be a spread."""
 
     def direction(name: str, unit: str) -> str | None:
         is_spread = vocabulary.direction_of(name, unit) == "unknown"
@@ -58,7 +61,10 @@ def with_percent_signs(rows: pl.DataFrame, alike: Sequence[str], value: str) -> 
 
 
 def dimensions_among(rows: pl.DataFrame, alike: Sequence[str], value: str) -> pl.Series:
-    """Those of the units, except that a quality's bare fraction joins the percentages beside it."""
+    """The dimension of each row's unit.
+
+    A quality's bare fraction takes the dimension of percentages if rows that are `alike` have some.
+    """
     own, is_percent = dimensions(rows["unit"]), rows["unit"] == "%"
     if not is_percent.any():
         return own

@@ -10,7 +10,7 @@ from writers.distinct import mapped
 
 
 def selected(frame: Frame, selection: Selection) -> pl.Series:
-    """The numbers of the evaluations that it finds."""
+    """The numbers of the frame's evaluations that the selection matches."""
     passes = [
         frame.label(name) == wanted
         for name in EXACT
@@ -24,9 +24,9 @@ def selected(frame: Frame, selection: Selection) -> pl.Series:
     if selection.commit is not None:
         passes.append(mapped(frame.label("commit"), selection.matches_commit, pl.Boolean))
     if selection.params:
-        passes.append(_hold(frame.label("params"), selection.params))
+        passes.append(_contain_pairs(frame.label("params"), selection.params))
     if selection.tags:
-        passes.append(_hold(frame.label("tags"), selection.tags))
+        passes.append(_contain_pairs(frame.label("tags"), selection.tags))
     if selection.since:
         passes.append(frame.label("created_at") >= selection.since)
     if selection.until:
@@ -35,7 +35,7 @@ def selected(frame: Frame, selection: Selection) -> pl.Series:
 
 
 def _key_places(frame: Frame, selection: Selection) -> list[int]:
-    """Which of the frame's `keys` it finds. Only those that it might find are built."""
+    """The positions in `frame.keys` of the matching keys. Only possible matches are built."""
     names = selection.possible_model_names()
     possible = {
         place: Key(Framework(*parts[:2]), Model(*parts[2:]))
@@ -46,5 +46,5 @@ def _key_places(frame: Frame, selection: Selection) -> list[int]:
     return [place for place, key in possible.items() if key in found]
 
 
-def _hold(pairs: pl.Series, wanted: dict[str, str]) -> pl.Series:
+def _contain_pairs(pairs: pl.Series, wanted: dict[str, str]) -> pl.Series:
     return mapped(pairs, lambda text: wanted.items() <= parsed(text).items(), pl.Boolean)

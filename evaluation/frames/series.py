@@ -21,7 +21,7 @@ SERIES = (
 )
 """Evaluations that agree in these are one series. Hosts never count: runners are renamed often."""
 SETUP = ("framework_version", "hostname", "arch")
-"""A summary of one moment splits a series by these too. A history runs on across them."""
+"""Summaries of current results also split a series by these. Histories continue across them."""
 
 Ignored = str | Iterable[str]
 
@@ -35,7 +35,7 @@ _OTHER_NAMES = {
 
 
 class Grouping:
-    """Tells a frame's series apart. `ignore` names labels or params to leave out of that."""
+    """Groups a frame's evaluations into series. `ignore` names labels or params to disregard."""
 
     def __init__(self, frame: Frame, ignore: Ignored = ()) -> None:
         self.frame = frame
@@ -49,7 +49,7 @@ class Grouping:
                 self._ignored_params.add(name.removeprefix("params.").removeprefix("param."))
 
     def labels(self, numbers: pl.Series, names: Iterable[str] = SERIES) -> pl.DataFrame:
-        """Those of these evaluations, without what is ignored."""
+        """The named labels of these evaluations, without the ignored ones."""
         ignored = self.ignored | {f"params.{name}" for name in self._ignored_params}
         kept = {name: self._label(name, numbers) for name in names if name not in ignored}
         if "params" in kept and self._ignored_params:
@@ -64,7 +64,10 @@ class Grouping:
     def groups(
         self, numbers: pl.Series, *also: str | pl.Series, without: Collection[str] = ()
     ) -> pl.Series:
-        """For each evaluation, the newest of these in its series, which `also` splits further."""
+        """Identifies each evaluation's series by the number of its newest evaluation among these.
+
+        `also` adds labels to split by, and `without` removes some.
+        """
         names = [name for name in (*SERIES, *also) if isinstance(name, str) and name not in without]
         labels = self.labels(numbers, names).hstack([c for c in also if isinstance(c, pl.Series)])
         left_out = [name.removeprefix("params.") for name in without if name.startswith("params.")]
@@ -75,7 +78,7 @@ class Grouping:
         return labels.select(newest_alike(*varying)).to_series()
 
     def versions(self, numbers: pl.Series) -> pl.Series:
-        """Each one's commit, or its run where it has none. Uncommitted changes are another version."""
+        """Each evaluation's commit, or its run if it has none. Uncommitted changes count separately."""
         if "commit" in self.ignored:
             return pl.repeat(None, len(numbers), dtype=pl.Categorical, eager=True).alias("version")
         labels = self.labels(numbers, ("commit", "run_id", "uncommitted"))
@@ -89,8 +92,8 @@ class Grouping:
     def repeats(self, numbers: pl.Series) -> tuple[pl.DataFrame, pl.Series]:
         """Each `evaluation` with its `group`, and each group's newest evaluation.
 
-        A group is one series, setup and version. They count up by key, batch size and params, and
-        then newest first.
+        A group is one series, setup and version. Groups are numbered in order of key, batch size
+        and params, and then newest first.
         """
         newest = self.groups(numbers, *SETUP, self.versions(numbers))
         rows = pl.DataFrame({"evaluation": numbers, "newest": newest}).sort(
@@ -103,7 +106,7 @@ class Grouping:
         return groups, rows["newest"].unique(maintain_order=True)
 
     def complaints(self) -> list[str]:
-        """About ignored params that no evaluation has: they are probably typing errors."""
+        """A note for each ignored param that no evaluation has, which is probably a typing error."""
         unknown = set(self._ignored_params)
         for params in self.frame.label("params", self.frame.numbers).unique() if unknown else ():
             unknown.difference_update(parsed(params))
@@ -111,7 +114,7 @@ class Grouping:
         return [f"Cannot ignore {name!r}: {known}." for name in sorted(unknown)]
 
     def names(self, series: pl.Series) -> pl.Series:
-        """Each one's model, with only what tells it from the model's other series among these."""
+        """A name for each series: its model, plus the labels that differ among that model's series."""
         labels = self.labels(series.unique(maintain_order=True))
         model = "model" if "model_version" in labels else "model_name"
         labels = self.frame.labelled(labels, model, "gpu_shown")
@@ -146,7 +149,7 @@ def _facts(labels: dict[str, Any]) -> dict[str, object]:
 
 
 def runs(frame: Frame, numbers: pl.Series) -> pl.Series:
-    """Identifies each one's run, so that samples from one process are not counted as independent."""
+    """Identifies each evaluation's run, so that one process's samples don't count as independent."""
     names = "run_id", "commit", "uncommitted"
     labels = frame.labelled(numbers.to_frame("evaluation"), *names, "created_at")
     # Files imported together get one run id, yet each came from a process of its own.

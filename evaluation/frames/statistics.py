@@ -3,12 +3,12 @@
 import polars as pl
 
 STATISTICS = ("count", "min", "median", "mean", "stddev", "p90", "p99", "max")
-"""Those that a harness may report in place of samples."""
+"""The statistics that a harness may report in place of samples."""
 FIGURES = (*STATISTICS, "p5", "p95", "trimmed_mean", "not_finite")
 
 
 def described(rows: pl.DataFrame) -> pl.DataFrame:
-    """With the `FIGURES` of its `samples`."""
+    """Adds the `FIGURES` of each row's `samples`."""
     ordered, count = pl.col("ordered"), pl.col("count")
 
     def at(position: pl.Expr) -> pl.Expr:
