@@ -14,10 +14,10 @@ import numpy as np
 from evaluation.comparison.stretches import SHORTEST, Values, evidence_of_cut, most_unusual_stretch
 
 Matters = Callable[[float, float], bool]
-"""Whether two levels differ."""
+"""Says whether two levels differ by more than the threshold."""
 
 # Evidence of 9 is a chance of about one in 8,000.
-_EVIDENCE_TO_CUT, _EVIDENCE_TO_KEEP, _EXTRA_EVIDENCE_IF_PASSING = 5.0, 9.0, 1.0
+_EVIDENCE_TO_CUT, _EVIDENCE_TO_KEEP, _EXTRA_EVIDENCE_IF_TRANSIENT = 5.0, 9.0, 1.0
 # A level with fewer runs than this could be a few spikes close together.
 _SETTLED = 5
 # One run in this many may stray into the gap between two levels.
@@ -58,7 +58,7 @@ def _cuts(values: Values, matters: Matters) -> list[int]:
 
 
 def _jumps(values: Values) -> list[int]:
-    """Where three runs are far from the three before. Ranks miss a level that comes twice."""
+    """Cuts where three runs are far from the three before, since ranks miss a level that recurs."""
     low, high = _extremes_of_three(values)
     gaps = np.maximum(low[SHORTEST:] - high[:-SHORTEST], low[:-SHORTEST] - high[SHORTEST:])
     return list(
@@ -86,16 +86,16 @@ def _proven(values: Values, cuts: list[int], matters: Matters) -> list[int]:
     """Drops the most doubtful cut, and places its neighbours again, until none is in doubt."""
     if not cuts:
         return []
-    doubt = cache(partial(_doubt, values, matters))
+    weakness = cache(partial(_weakness, values, matters))
     bounds, unplaced = [0, *cuts, len(values)], range(1, len(cuts) + 1)
     while inner := range(1, len(bounds) - 1):
         for at in unplaced:
             if at in inner:
                 bounds[at] = _likeliest_cut(values, *bounds[at - 1 : at + 2])
-        doubts = [(found, at) for at in inner if (found := doubt(*bounds[at - 1 : at + 2]))]
-        if not doubts:
+        weaknesses = [(found, at) for at in inner if (found := weakness(*bounds[at - 1 : at + 2]))]
+        if not weaknesses:
             break
-        _, at = max(doubts)
+        _, at = max(weaknesses)
         del bounds[at]
         unplaced = range(at - 1, at + 1)
     return bounds[1:-1]
@@ -120,10 +120,10 @@ def _likeliest_cut(values: Values, start: int, cut: int, end: int) -> int:
     return start + 1 + int(np.log(odds[:-1]).cumsum().argmax())
 
 
-def _doubt(
+def _weakness(
     values: Values, matters: Matters, start: int, cut: int, end: int
 ) -> tuple[int, float] | None:
-    """None for a proven step, and otherwise a key that sorts the most doubtful step last.
+    """`None` for a proven step, and otherwise a sort key that is greatest for the weakest step.
 
     A level that does not hold is worst, then a step within the threshold, then too little evidence.
     """
@@ -132,25 +132,25 @@ def _doubt(
         end -= SHORTEST - 1
     old, new = np.sort(values[start:cut]), np.sort(values[cut:end])
     before, after, runs = _middle(old), _middle(new), min(len(old), len(new))
-    if not (_holds(old, after, matters) and _holds(new, before, matters)):
+    if not (_is_real_level(old, after, matters) and _is_real_level(new, before, matters)):
         return 3, -runs
     if not matters(before, after):
         return 2, -abs(after - before)
     # Noise has many more chances to make a level that comes and goes than one at either end.
-    is_passing = runs not in (cut, (end - cut) * is_last)
+    is_transient = runs not in (cut, (end - cut) * is_last)
     low, high = (old, new) if before < after else (new, old)
-    gap = _gap(low, high, allow_spikes=runs >= _SETTLED or not is_passing)
+    gap = _gap(low, high, allow_spikes=runs >= _SETTLED or not is_transient)
     if gap > 0 and gap > _median(np.abs(np.diff(values[start:end]))):
         return None
     needed = _EVIDENCE_TO_KEEP
-    if is_passing:
-        needed += _EXTRA_EVIDENCE_IF_PASSING + log(len(values) / runs)
+    if is_transient:
+        needed += _EXTRA_EVIDENCE_IF_TRANSIENT + log(len(values) / runs)
     shortfall = needed - evidence_of_cut(values[start:end], cut - start)
     return (1, shortfall) if shortfall > 0 else None
 
 
-def _holds(level: Values, other: float, matters: Matters) -> bool:
-    """Every run of a level that has not settled must be well away from the other level."""
+def _is_real_level(level: Values, other: float, matters: Matters) -> bool:
+    """Whether a level is real. A short one is only if all its runs are well away from the other."""
     if len(level) >= _SETTLED:
         return True
     step = abs(_middle(level) - other)
@@ -170,7 +170,7 @@ def _gap(low: Values, high: Values, *, allow_spikes: bool) -> float:
 
 
 def _median(values: Values) -> float:
-    """Several times faster than NumPy's own on a short series."""
+    """The median, computed several times faster than by NumPy on a short series."""
     return _middle(np.sort(values))
 
 

@@ -18,7 +18,10 @@ def sides_of(
     newest_only: tuple[bool, bool],
     left_out: Counter[str],
 ) -> tuple[Side, Side]:
-    """The frame's first evaluations are the base's. `newest_only` keeps a side's newest commit."""
+    """Splits the frame into the base, its first `base_size` evaluations, and the target.
+
+    `newest_only` says for each side whether to keep only its newest commit.
+    """
     rows = grouping.frame.rows("status", "accuracy", "uncommitted")
     rows = rows.with_columns(series_of(grouping, rows["evaluation"]))
     is_base = pl.col("evaluation") < base_size
@@ -46,7 +49,10 @@ def sides_of(
 def _one_version(
     grouping: Grouping, rows: pl.DataFrame, newest_only: bool, left_out: Counter[str]
 ) -> pl.DataFrame:
-    """Uncommitted changes count only where the side has no committed result of that series."""
+    """The rows that count for a side: with `newest_only`, each benchmark's newest commit.
+
+    Otherwise uncommitted changes count only for series that have no committed result.
+    """
     if newest_only:
         # A branch's runners have one CPU today and another tomorrow; the benchmark is the same.
         benchmark = grouping.groups(rows["evaluation"], without=["cpu"])

@@ -35,7 +35,7 @@ _LEVEL: dict[str, Any] = {
 
 
 def decided(frame: Frame, rows: pl.DataFrame, decisions: Iterable[Decision]) -> pl.DataFrame:
-    """A row for each of `rows`, which have an `evaluation` of their series, a `metric` and a `unit`.
+    """The decisions that apply to each of `rows`, which need an `evaluation`, `metric` and `unit`.
 
     `muted` is the reason for a mute. `accepted` is the accepted level that was measured last, in
     the row's unit, and `accepted_at` is when. `accepted_failure` says that the series failed or
@@ -53,8 +53,8 @@ def decided(frame: Frame, rows: pl.DataFrame, decisions: Iterable[Decision]) -> 
 def is_accepted(base: pl.Expr, target: pl.Expr, level_began: pl.Expr | pl.Series) -> pl.Expr:
     """Whether a change stays within what was accepted, in rows with the columns of `decided`.
 
-    An acceptance is spent once the series has found another level, so `level_began` is when the
-    base's did. The rows also have their `better`, `noise` and threshold.
+    An acceptance no longer applies once the series has moved to another level, so `level_began` is
+    when the base's current level began. The rows also need their `better`, `noise` and threshold.
     """
     accepted, sign = pl.col("accepted"), pl.when(better="higher").then(-1).otherwise(1)
     allowed = pl.max_horizontal(
@@ -66,7 +66,10 @@ def is_accepted(base: pl.Expr, target: pl.Expr, level_began: pl.Expr | pl.Series
 
 
 def series_labels(frame: Frame, numbers: pl.Series) -> pl.DataFrame:
-    """What identifies each one's series outside this frame. A GPU's host CPU is no part of it."""
+    """The labels that identify each evaluation's series in any frame.
+
+    A GPU run's host CPU is not one of them.
+    """
     sources = {name: "working_cpu" if name == "cpu" else name for name in SERIES}
     labels = pl.DataFrame(
         frame.label(source, numbers).cast(_LABELS[name]).alias(name)
@@ -113,7 +116,10 @@ def _accepted(frame: Frame, rows: pl.DataFrame, accepts: Sequence[Decision]) -> 
 
 
 def _accepted_failures(asked: pl.DataFrame, failures: pl.DataFrame) -> pl.DataFrame:
-    """The newest for each row. One that lost some of its labels stands for any value of them."""
+    """The newest accepted failure that matches each row.
+
+    A failure that lacks its batch size or GPU matches any value of it.
+    """
     family = [name for name in SERIES if name not in (*LOST_BY_FAILURE, "cpu", "gpu")]
     size, gpu = pl.col("batch_size_failed"), pl.col("gpu_failed")
     metric, kind = pl.col("metric"), pl.col("metric_failed")

@@ -1,4 +1,4 @@
-"""What shows that a pair's figure moved: alternating runs, else a history, else the samples."""
+"""The evidence that a figure changed: from alternating runs, else a history, else the samples."""
 
 import numpy as np
 import polars as pl
@@ -12,7 +12,7 @@ from evaluation.comparison.thresholds import is_exceeded
 
 _Z = 1.96
 _ERROR_OF_MEDIAN = 1.2533
-"""In standard errors of the mean, for normal samples."""
+"""The standard error of a median, as a multiple of that of the mean, for normal samples."""
 _RUNS_TO_PROVE_A_MEDIAN = 3
 
 _base, _target = pl.col("base"), pl.col("target")
@@ -20,7 +20,7 @@ _base_figure, _target_figure = pl.col("base_figure"), pl.col("target_figure")
 
 
 def with_evidence(rows: pl.DataFrame, base: Side, target: Side, alternate: bool) -> pl.DataFrame:
-    """Each pair gains its `basis`, the two figures that were judged, and what they show.
+    """Adds each pair's `basis`, the two figures that were judged, and what they show.
 
     `proven` and `suspected` are the direction of a change beyond the threshold, or 0. `noise`,
     `change_low`, `change_high` and the `shift` of the whole run are fractions of the base.
@@ -38,7 +38,7 @@ def with_evidence(rows: pl.DataFrame, base: Side, target: Side, alternate: bool)
 
 
 def _by_samples(rows: pl.DataFrame) -> pl.DataFrame:
-    """One run a side. Disturbed samples are judged by the quiet ones."""
+    """Judges each pair by its samples, as one run a side. Disturbed runs use their quiet figure."""
     is_disturbed = pl.any_horizontal(pl.col(side).struct["is_disturbed"] for side in ("old", "new"))
     is_disturbed = is_disturbed.fill_null(False)
     rows = rows.with_columns(
@@ -82,7 +82,7 @@ def _direction(base: pl.Expr, target: pl.Expr) -> pl.Expr:
 
 
 def _points(rows: pl.DataFrame, side: Side, which: str) -> pl.DataFrame:
-    """Those of each `row`'s result on this side, in the base's unit."""
+    """The points of each `row`'s result on this side, in the base's unit."""
     results = rows.select("row", "metric", "factor", series=pl.col(which).struct["series"])
     points = side.points.join(results, RESULT)
     factor = pl.col("factor") if which == "new" else 1

@@ -7,7 +7,7 @@ from evaluation.model.evaluation import ACCURATE
 
 UNKNOWN_GPU = ("", "unnamed")
 LOST_BY_FAILURE = ("batch_size", "trace_level")
-"""A failure has no profile, and harnesses zero its batch size."""
+"""Labels that a failed run may lose: it has no profile, and harnesses zero its batch size."""
 
 _order, _order_ran = pl.col("order"), pl.col("order_ran")
 
@@ -45,18 +45,20 @@ def failing(grouping: Grouping, rows: pl.DataFrame, statuses: tuple[str, ...]) -
         .with_columns(series="series_ran", last="evaluation_ran", benchmark="benchmark_ran")
     )
     every_run = every_run.join(ran["series", "benchmark"], "series")
-    return found.join(_mended(found, every_run), "series", "anti").select(*rows.columns, "last")
+    return found.join(_recovered_on_other_cpu(found, every_run), "series", "anti").select(
+        *rows.columns, "last"
+    )
 
 
-def _mended(failures: pl.DataFrame, ran: pl.DataFrame) -> pl.DataFrame:
+def _recovered_on_other_cpu(failures: pl.DataFrame, ran: pl.DataFrame) -> pl.DataFrame:
     """The series that have since run on another CPU model, unless that ran while they failed too."""
     place = pl.col("place")
     spells = failures.group_by("series", "benchmark").agg(
         first=place.min(), last=place.max(), failed=_order.max()
     )
     others = spells.join(ran["benchmark", "place", "order"], "benchmark").group_by("series")
-    is_mended = (_order > pl.col("failed")).any() & ~place.is_between("first", "last").any()
-    return others.agg(is_mended=is_mended).filter("is_mended")
+    is_recovered = (_order > pl.col("failed")).any() & ~place.is_between("first", "last").any()
+    return others.agg(is_recovered=is_recovered).filter("is_recovered")
 
 
 def inaccurate(rows: pl.DataFrame) -> pl.DataFrame:

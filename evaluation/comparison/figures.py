@@ -14,7 +14,7 @@ _PAIRS_AT_ONCE = 10_000
 
 
 def with_figures(pairs: pl.DataFrame, base: Side, target: Side) -> pl.DataFrame:
-    """`base` and `target` become each side's value, and `old` and `new` hold the results whole."""
+    """Replaces `base` and `target` by each side's value, and adds the results as `old` and `new`."""
     old = base.results.select(pl.all().gather(pairs["base"]))
     new = target.results.select(pl.all().gather(pairs["target"]))
     old, new, dimensions_differ = _on_known_scales(old, new)
@@ -62,7 +62,7 @@ def with_figures(pairs: pl.DataFrame, base: Side, target: Side) -> pl.DataFrame:
 def _on_known_scales(
     old: pl.DataFrame, new: pl.DataFrame
 ) -> tuple[pl.DataFrame, pl.DataFrame, pl.Series]:
-    """Both, with their bare percentages marked, and whether each pair's dimensions differ."""
+    """Both sides with bare percentages given the unit %, and whether each pair's dimensions differ."""
     both = pl.concat(side["metric", "unit", "value"].with_row_index("pair") for side in (old, new))
     both, size = with_percent_signs(both, ["pair"], "value"), len(old)
     unit, dimension = both["unit"], dimensions_among(both, ["pair"], "value")
@@ -71,7 +71,10 @@ def _on_known_scales(
 
 
 def rank_tests(rows: pl.DataFrame, base: Side, target: Side) -> pl.DataFrame:
-    """For the rows that have enough samples: the `p_value`, and whether the `quiet_differ`."""
+    """Tests the rows that have enough samples, giving `p_value` and `quiet_differ`.
+
+    The latter says whether one side's best samples beat all the other's more than by chance.
+    """
     has_samples = pl.col("base", "target").is_not_null()
     tested = rows.with_row_index("at").filter(
         has_samples, pl.col("base_count") + pl.col("target_count") > 4

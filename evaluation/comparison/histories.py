@@ -15,7 +15,7 @@ _LASTING, _CLEAR_STEP = 9, 8
 
 
 def as_runs(points: pl.DataFrame, size: int, figure: str = "figure") -> Runs:
-    """Each point goes in its `row`, and its `age` counts the newer points of that row."""
+    """Arranges points as a matrix, by their `row` and their `age`, which is 0 for the newest."""
     width = int(points["age"].to_numpy().max(initial=0)) + 1
     figures, batches = np.full((size, width), np.nan), np.full((size, width), -1)
     cells = points["row"].to_numpy(), width - 1 - points["age"].to_numpy()
@@ -31,7 +31,7 @@ def with_ages(points: pl.DataFrame) -> pl.DataFrame:
 
 
 def kinds(results: pl.DataFrame) -> Codes:
-    """Series have comparable noise if they are of one metric."""
+    """A code for each result's metric. Series with the same metric have comparable noise."""
     return results["metric"].to_physical().cast(pl.Int64).to_numpy()
 
 
@@ -57,16 +57,17 @@ def lasting_start(values: Values, starts: list[int]) -> int | None:
 
 @attrs.frozen
 class Scale:
-    """Noise grows with a figure, so the figures of a series become logarithms if all are positive.
+    """The scale on which each series' noise is measured.
 
-    The others become multiples of their level, which is nearly the same for small changes.
+    Noise grows with a figure, so a series whose figures are all positive uses logarithms. Any other
+    uses multiples of its level, which is nearly the same for small changes.
     """
 
     is_positive: Flags
     level: Values
     unit: Values
     threshold: Values
-    """On this scale."""
+    """Each series' threshold, converted to this scale."""
 
     @classmethod
     def of(cls, base: Runs, target: Runs, limits: pl.DataFrame) -> "Scale":

@@ -27,9 +27,9 @@ class MainLine:
     rows: pl.DataFrame
     """Each `evaluation` on the line, with its `status`, `series` and the columns of `in_order`."""
     trends: pl.DataFrame
-    """Of those that ran, as `trends_of` gives them."""
+    """The trends of the successful evaluations, as `trends_of` gives them."""
     notes: list[str]
-    """They say which line it is, and which options matched nothing."""
+    """Notes that say which branch is followed, and which options matched nothing."""
     left_out: Counter[str]
 
     @classmethod
@@ -40,9 +40,9 @@ class MainLine:
         ignore: Ignored = (),
         branch: str | None = None,
     ) -> "MainLine":
-        """It is `branch`, or the one that a store was asked for, or else the usual one.
+        """Follows `branch`, else the branch that the store was queried for, else the usual one.
 
-        A list that holds only one branch was chosen for that branch.
+        If a list of evaluations holds only one branch, that one is followed.
         """
         thresholds, frame = Thresholds.given(threshold), Frame.of(evaluations)
         names = branches_in(frame)

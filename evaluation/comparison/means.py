@@ -15,7 +15,10 @@ _FEWEST = 4
 
 
 def p_value(first: Sequence[float], second: Sequence[float]) -> float | None:
-    """Two-sided, of sorted samples. A side with one sample is an overall figure, taken as exact."""
+    """The two-sided p-value for two sorted samples.
+
+    A side with one sample is an overall figure, which is taken as exact.
+    """
     few, many = sorted((first, second), key=len)
     if not few or len(many) < _FEWEST:
         return None

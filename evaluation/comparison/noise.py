@@ -36,7 +36,7 @@ NEVER_NOISE = math.log(1.5)
 @attrs.frozen
 class Caution:
     chance: float
-    """Of any false alarm, if noise were normal. Real noise has longer tails."""
+    """The allowed chance of any false alarm, if noise were normal. Real noise has longer tails."""
     half_life: float
     """A run counts half as much towards the noise as the one that is this many runs newer."""
     typical: float
@@ -76,7 +76,7 @@ class Movement:
     """The least rise that would have been proven."""
     fall: Values
     together: Values
-    """How far the benchmarks that ran with it moved."""
+    """The common shift of the benchmarks that ran together with each series."""
     never_varies: Flags
 
 
@@ -88,7 +88,11 @@ def movement(
     cautions: tuple[Caution, Caution] = (LONE_RUN, REPEATED),
     runs_for_level: int = 7,
 ) -> Movement:
-    """Series of one of the `kinds` have comparable noise. `cautions` are for one new run and more."""
+    """Judges each series' `new` runs against its `past` ones.
+
+    Series with the same code in `kinds` have comparable noise. The first of `cautions` is for a
+    single new run, and the second for several.
+    """
     level = median(past.figures[:, -runs_for_level:])
     before, after = past.figures - level[:, None], new.figures - level[:, None]
     never_varies, count = np.asarray(~(np.abs(before) > 0).any(axis=1)), counts(after)
@@ -120,16 +124,16 @@ def movement(
 
 @attrs.frozen
 class _Noise:
-    """That of upward moves."""
+    """The noise of each series in the upward direction."""
 
     deviations: Values
-    """Of each series' runs from its level."""
+    """The deviations of each series' runs from its level."""
     threshold: Values
     kinds: Codes | None = None
     judged_at_once: int = 1
 
     def margin(self, new_runs: Codes, caution: Caution) -> Values:
-        """What all of so many runs must exceed."""
+        """The deviation that all of `new_runs` runs must exceed to prove a change."""
         runs, upward = counts(self.deviations), np.fmax(self.deviations, 0)
         # One disturbed run must not blind the judge, unless so many series are judged that
         # another such run is to be expected.
@@ -150,10 +154,10 @@ class _Noise:
         t = z * (1 + (z**2 + 1) / (4 * freedom))
         margin = np.hypot(self.threshold, t * np.hypot(own, caution.typical * typical))
         margin += caution.worst * upward[:, -_RUNS_FOR_WORST:].max(axis=1)
-        return np.asarray(np.minimum(margin, self._most()))
+        return np.asarray(np.minimum(margin, self._largest_margin()))
 
     def widened(self, margin: Values, new_runs: Codes, cautions: tuple[Caution, Caution]) -> Values:
-        """By as much as the history's own runs would have needed, in all but their worst case.
+        """Widens the margins until the history's own runs would have passed, in all replays but one.
 
         Among thousands of benchmarks some have a rare bad run every time, which no formula foresees.
         """
@@ -173,14 +177,14 @@ class _Noise:
                 counted = (counts(past) >= _FEWEST_TO_FORGIVE) & (allowed > 0)
                 needed.append(float(np.fmax.reduce(then[counted] / allowed[counted], initial=0)))
             factors[new_runs == runs] = sorted(needed)[-2]
-        return np.maximum(margin, np.minimum(margin * factors, self._most()))
+        return np.maximum(margin, np.minimum(margin * factors, self._largest_margin()))
 
-    def _most(self) -> Values:
+    def _largest_margin(self) -> Values:
         worst = np.fmax.reduce(self.deviations[:, -_RUNS_FOR_WORST:], axis=1, initial=0)
         return np.asarray(worst + np.maximum(NEVER_NOISE, self.threshold))
 
     def _typical(self, own: Values, runs: Codes) -> tuple[Values, Values]:
-        """The noise of each one's kind, and the degrees of freedom of both estimates together."""
+        """The typical noise of each series' kind, and the degrees of freedom of both estimates."""
         if self.kinds is None:
             return own, np.maximum(runs - 1.0, 1)
         varies = (np.abs(self.deviations) > 0).any(axis=1)
@@ -191,7 +195,10 @@ class _Noise:
 
 
 def _whole_run_moved(before: Values, shifts: Values, threshold: Values, caution: Caution) -> Flags:
-    """It may be a slow machine, so a small shift must repeat."""
+    """Whether the whole run is proven to have shifted.
+
+    The cause may be a slow machine, so a small shift must repeat.
+    """
     count, shift = counts(shifts), _agreed(shifts)
     margin = _Noise(before, threshold).margin(count, caution)
     return np.asarray((shift > NEVER_NOISE) | ((count > 1) & (shift > margin)))
@@ -215,7 +222,7 @@ def group_quantiles(values: Values, groups: Codes, quantile: float = 0.5) -> tup
 
 
 def _agreed(values: Values) -> Values:
-    """What nearly all runs reach: all of up to three, and two in three of more."""
+    """For each row, the value that all of up to three runs reach, or two thirds of more runs."""
     return _ranked(np.sort(values), (counts(values) - 1) // 3)
 
 
@@ -224,7 +231,7 @@ def counts(values: Values) -> Codes:
 
 
 def median(values: Values) -> Values:
-    """Of each row's known values. `np.nanmedian` is many times slower."""
+    """The median of each row, ignoring NaN. `np.nanmedian` is many times slower."""
     ordered, count = np.sort(values), counts(values)
     return (_ranked(ordered, (count - 1) // 2) + _ranked(ordered, count // 2)) / 2
 

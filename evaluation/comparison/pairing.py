@@ -22,7 +22,8 @@ LABELS = ("suite", "dataset", "params.pkg", *_MATRIX)
 """A result file often lacks these. Where only one side has one, the results may still pair."""
 
 _HARDWARE = ("cpu", "gpu")
-# What is left over pairs with less and less in common, as long as it can in only one way.
+# Unmatched results are tried again with each of these sets of labels ignored in turn, and pair only
+# if the match is unambiguous.
 _LENIENCIES = ((), LABELS, ("cpu",), (*LABELS, "cpu"), _HARDWARE, LABELS + _HARDWARE)
 _FOR_FAILURES = ((), LOST_BY_FAILURE, (*LOST_BY_FAILURE, *LABELS, *_HARDWARE, PROCS))
 _JOB = ("framework_name", "suite", *_MATRIX)
@@ -131,7 +132,7 @@ def _without_unexpected(rows: pl.DataFrame, base: Side, target: Side) -> pl.Data
 def _alike(
     grouping: Grouping, lenient: Collection[str], *tables: pl.DataFrame
 ) -> list[pl.DataFrame]:
-    """Each with `like`, which is the same for series that differ only in the lenient labels."""
+    """Adds `like` to each table, which is equal for series that differ only in `lenient` labels."""
     if not lenient:
         return [table.with_columns(like="series") for table in tables]
     series = pl.concat([table["series"] for table in tables]).unique()
@@ -145,7 +146,7 @@ def _alike(
 
 
 def _agreeing(grouping: Grouping, joined: pl.DataFrame) -> pl.DataFrame:
-    """Without those whose two series name different suites or datasets."""
+    """Drops the pairs whose series both have one of `LABELS`, such as the suite, and differ in it."""
     ours, theirs = (grouping.labels(joined[name], LABELS) for name in ("series", "series_right"))
     return joined.filter(
         True, *((ours[name] == theirs[name]).fill_null(True) for name in ours.columns[1:])
@@ -173,14 +174,17 @@ def _failures_like(grouping: Grouping, rows: pl.DataFrame, failures: pl.DataFram
 
 
 def _explained(grouping: Grouping, alone: pl.DataFrame, failures: pl.DataFrame) -> pl.DataFrame:
-    """Results of one side, with the other's `failure`. One result speaks for a failed series."""
+    """Adds to one side's unmatched results the other side's `failure`, if there is one.
+
+    A series that failed keeps only one of its results.
+    """
     rows = alone.sort(~pl.col("metric").is_in(["duration", ACCURACY]), maintain_order=True)
     rows = rows.with_columns(failure=_failures_like(grouping, rows, failures))
     return rows.filter(pl.col("failure").is_null() | pl.col("series").is_first_distinct())
 
 
 def _unexplained(side: Side, used: pl.Series) -> pl.DataFrame:
-    """The failures that stand in for no result, less those that were tried again and ran."""
+    """The failures that explain no unmatched result, except those whose series also has results."""
     unused = side.failures.filter(~pl.col("evaluation").is_in(used.drop_nulls().implode()))
     alone = unused.join(side.results, "series", "anti", maintain_order="left")
     return alone.with_columns(metric=pl.lit(STATUS, pl.Categorical))

@@ -12,7 +12,7 @@ from writers.distinct import mapped
 from writers.unit_columns import sizes
 
 RESULT = ["series", "metric"]
-"""What tells results apart."""
+"""The columns that identify a result."""
 
 
 def series_of(grouping: Grouping, numbers: pl.Series) -> pl.Series:
@@ -21,7 +21,7 @@ def series_of(grouping: Grouping, numbers: pl.Series) -> pl.Series:
 
 
 def in_order(frame: Frame, rows: pl.DataFrame) -> pl.DataFrame:
-    """Each `evaluation` gains its `run`, its commit's `place`, when the run `started`, and `order`.
+    """Adds each evaluation's `run`, its commit's `place`, when the run `started`, and `order`.
 
     `order` counts the runs by commit and then by time. `batch` is the same for what was recorded
     together: a run, or the results of one commit that name no run.
@@ -51,7 +51,10 @@ def _is_speed(unit: str) -> bool:
 
 
 def quiet_figure(unit: pl.Series) -> pl.Expr:
-    """A busy machine only ever adds time, so the quickest samples say most about the code."""
+    """The figure to judge by: the 5th percentile of a time, the 95th of a rate, else the value.
+
+    A busy machine only ever adds time, so the quickest samples say most about the code.
+    """
     speeds = set(filter(_is_speed, unit.unique().drop_nulls()))
     times = {each for each in speeds if units.parse(each).dimension == "time"}
     is_time, is_rate = (unit.is_in(list(each)) for each in (times, speeds - times))
@@ -64,8 +67,8 @@ def run_figures(frame: Frame, rows: pl.DataFrame, each_dimension: bool = False) 
 
     It has the run's newest `evaluation`, its `median` and the `figure` by which it is judged. Both
     are in the `unit` of the series' newest result, and empty if they cannot be converted to that.
-    With `each_dimension`, those are in the newest unit of their own dimension. For a quality
-    metric, both figures are the mean.
+    With `each_dimension`, figures are instead in the newest unit of their own dimension. For a
+    quality metric, both figures are the mean.
     """
     first_row = pl.col("row").min().over("series", "run")
     groups = rows.with_row_index("row").select("evaluation", group=first_row).sort("group")

@@ -22,7 +22,7 @@ def can_be_significant(m: int, n: int) -> bool:
 
 
 def p_value(first: Sequence[float], second: Sequence[float]) -> float:
-    """Two-sided, of sorted samples."""
+    """The two-sided Mann-Whitney p-value for two sorted samples."""
     if len(first) > len(second):
         first, second = second, first
     m, n = len(first), len(second)

@@ -17,7 +17,7 @@ _base_figure, _target_figure = pl.col("base_figure"), pl.col("target_figure")
 
 
 def with_notes(grouping: Grouping, rows: pl.DataFrame) -> pl.DataFrame:
-    """They gain `note`, and `gpus_differ`."""
+    """Adds `note` and `gpus_differ` to the rows."""
 
     def differs(label: str) -> pl.Series:
         old, new = (
@@ -101,7 +101,7 @@ def _remark() -> pl.Expr:
 
 
 def _quiet_change() -> pl.Expr:
-    """Where the figures that were judged tell another story than the medians that are shown."""
+    """A note with the judged change, where it differs from the change of the medians shown."""
     change = (_target_figure - _base_figure) / _base_figure.abs().replace(0, None)
     percent = (100 * change).round(1)
     text = pl.format("{}{}%", first_of((percent >= 0, "+"), (True, "")), percent + 0.0)

@@ -18,7 +18,7 @@ _LENGTH_TOLERANCE = 0.05
 
 
 def without_procs(frame: Frame, series: pl.Series) -> pl.Series:
-    """Each one's model name, which for Go loses its `-8`."""
+    """Each series' model name, without the `-8` suffix of a Go benchmark."""
     names = frame.label("model_name", series).cast(pl.String)
     stems = pl.when(is_of(frame, series, "go")).then(names.str.replace(GO_PROCS, ""))
     return pl.select(stem=stems.otherwise(names)).to_series()
@@ -35,7 +35,7 @@ def at_one_procs(frame: Frame, left_over: pl.DataFrame, whole: pl.DataFrame) -> 
 
 
 def procs_note(frame: Frame, base: pl.Series, target: pl.Series) -> pl.Expr:
-    """For the pairs of these evaluations that are one Go benchmark at two numbers of processors."""
+    """A note for each pair that is one Go benchmark run with different numbers of processors."""
     is_go = is_of(frame, base, "go")
     if not is_go.any():
         return pl.lit(None, pl.String)

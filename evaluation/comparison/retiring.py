@@ -7,10 +7,11 @@ _GAPS_REMEMBERED = 10
 
 
 def is_gone(rows: pl.DataFrame, evaluations: pl.Series) -> pl.Series:
-    """For each list of a benchmark's evaluations in order, among `rows` as `in_order` gives them.
+    """Whether each benchmark is no longer run, given a list of its evaluations in order.
 
-    Benchmarks run on schedules of their own, so one is gone when it has been absent for more than
-    twice its longest recent pause, both in commits and in time.
+    `rows` are as `in_order` gives them. Benchmarks run on schedules of their own, so one is gone
+    when it has been absent for more than twice its longest recent pause, both in commits and in
+    time.
     """
     lists = evaluations.list.tail(_GAPS_REMEMBERED + 1).to_frame("evaluation").with_row_index("at")
     seen = lists.explode("evaluation").join(rows, "evaluation", maintain_order="left")

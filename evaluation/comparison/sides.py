@@ -30,12 +30,13 @@ class Side:
     ran: pl.DataFrame
     """Each recent `evaluation` that succeeded, with its `series` and the columns of `in_order`."""
     points: pl.DataFrame
-    """As `run_figures` gives them, with their `order` and `batch`, since the last change of level."""
+    """The rows of `run_figures` since the last change of level, with their `order` and `batch`."""
     results: pl.DataFrame
-    """For each `series` and `metric`: those `runs` as `pooled` gives them, and the first as `since`.
+    """For each `series` and `metric`, the pooled statistics of its runs at the current level.
 
-    `changed_at` is when the level last changed or, if that is too long ago to tell, may have.
-    `odd_unit` is a unit of another dimension.
+    `runs` counts them, and `since` is the `order` of the first. `changed_at` is when the level last
+    changed or, if that is too long ago to tell, may have. `odd_unit` is a unit of another dimension
+    in which the metric was also recorded.
     """
     failures: pl.DataFrame
     """For each `series`, its newest `evaluation` that failed or was skipped."""
@@ -74,7 +75,7 @@ class Side:
         return cls(grouping, ran, points.drop_nulls("figure"), results, failures, newest)
 
     def samples(self, results: pl.DataFrame) -> pl.Series:
-        """Those of some of its results. They are read apart, since all at once would be too many."""
+        """The samples of some of this side's results, read on demand because all would be too many."""
         windows = results.select(*RESULT, "since").unique()
         pools = _pooled(self.grouping, self.ran, windows, ("samples",))
         on = [*RESULT, "dimension"]
@@ -128,9 +129,10 @@ def _windows(
 
 
 def _step_to_newest_commit(window: dict[str, Any]) -> list[int]:
-    """For a history that is too short for change points: where its newest commit begins, if it moved.
+    """The index at which the newest commit begins, in a list, if it made a step; else empty.
 
-    Among several commits, one that is slower may only have been disturbed, so that is no step.
+    This is for a history that is too short for change points. Among several commits, a slower one
+    may only have been disturbed, so that is no step.
     """
     places, figures = window["place"], window["figure"]
     start = places.index(places[-1])

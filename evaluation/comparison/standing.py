@@ -58,13 +58,13 @@ _MARGIN_OVER_FLUKES, _LARGEST_FLUKE = 1.2, 0.5
 
 class Step(NamedTuple):
     trend: int
-    """Its row among the trends."""
+    """The trend's row number."""
     before: int
     """The position of the first run of the old level."""
     start: int
     best_start: int
     best_end: int
-    """These bound the best level since the step: a later step is a regression of its own."""
+    """The bounds of the best level since the step. A later step is a regression of its own."""
     base_figure: float
     target_figure: float
     noise: float | None
@@ -72,10 +72,10 @@ class Step(NamedTuple):
 
 
 def steps(trends: pl.DataFrame, batches: pl.Series) -> tuple[list[Step], Values]:
-    """Those of the trends that `CAN_BE_JUDGED`. `batches` has the batch of every evaluation.
+    """The steps for the worse in the trends that `CAN_BE_JUDGED`, and a shift for each trend.
 
-    With them comes, for each trend, how far the whole of its newest run moved, if that is not
-    proven to last.
+    The shift is how far the whole of the trend's newest run moved, if that is not proven to last.
+    `batches` has the batch of every evaluation.
     """
     ends, shifts = _ends(trends), np.zeros(len(trends))
     if ends.is_empty():
@@ -157,7 +157,7 @@ def _recent(ends: pl.DataFrame, batches: pl.Series) -> Runs:
 
 
 def _spread(recent: Runs, kinds: Codes) -> Values:
-    """Each one's standard deviation, from its moves between runs, which a step hardly changes.
+    """Each series' standard deviation, from its run-to-run moves, which a step hardly changes.
 
     A short series takes that of its kind, if there are enough others to tell. Benchmarks differ
     in their noise, so where there are many it takes that of the noisier ones.
@@ -176,10 +176,10 @@ def _spread(recent: Runs, kinds: Codes) -> Values:
 def _runs_at_a_new_level(
     ends: pl.DataFrame, recent: Runs, threshold: Values, spread: Values
 ) -> tuple[Codes, Values]:
-    """How many of each one's newest runs are proven to have left its last level.
+    """How many of each trend's newest runs are proven to have left its last level.
 
-    Each count is tried, and the one with the strongest evidence wins. The second array says how
-    far the benchmarks of each one's newest run moved together.
+    Each count is tried, and the one with the strongest evidence wins. The second array says how far
+    the benchmarks of each trend's newest run moved together.
     """
     width, since = recent.figures.shape[1], pl.col("starts").list.last().fill_null(0)
     at_level = ends.select(pl.col("runs") - since).to_series().to_numpy()

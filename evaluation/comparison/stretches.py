@@ -17,7 +17,7 @@ _WIDTH_GROWTH = 1.4
 
 
 def most_unusual_stretch(values: Values) -> tuple[float, list[int]]:
-    """Its evidence, and the one or two cuts that part it from the rest.
+    """The evidence for the most unusual stretch, and the one or two cuts that bound it.
 
     This is the scan of circular binary segmentation. It needs room for two shortest stretches.
     """

@@ -49,7 +49,7 @@ class Threshold:
         return self.unit is None or units.factor(self.unit, unit) is not None
 
     def in_unit(self, unit: str) -> tuple[float, float]:
-        """As a fraction of the base and as an amount, of which one is 0."""
+        """The threshold as a fraction of the base and an amount in `unit`, of which one is 0."""
         if self.unit is None:
             return self.amount, 0
         return 0, self.amount * (units.factor(self.unit, unit) or 0)
@@ -61,7 +61,7 @@ def matters(fraction: Any, amount: Any, base: Any, target: Any) -> Any:
 
 
 def is_exceeded(base: pl.Expr, target: pl.Expr, times: float = 1) -> pl.Expr:
-    """In rows that have the columns of `Thresholds.of`."""
+    """Whether a change exceeds `times` the threshold, in rows with the columns of `Thresholds.of`."""
     exceeded: pl.Expr = matters(times * pl.col("fraction"), times * pl.col("amount"), base, target)
     return exceeded
 
@@ -103,7 +103,10 @@ class _Choice:
 
 
 class Thresholds:
-    """Ordered rules, then one for everything else, then 5%: 1% for quality, 50% for compile time."""
+    """Chooses each result's threshold: the first rule that matches, else `default`, else 5%.
+
+    That last default is 1% for quality metrics and 50% for compile time.
+    """
 
     def __init__(self, default: str | float | None = None, rules: str = "") -> None:
         """`rules` is TOML text."""
@@ -125,7 +128,7 @@ class Thresholds:
         """The `fraction` and `amount` for each row's `name`, `evaluation`, `metric` and `unit`."""
         asked = self._asked(frame, rows)
         distinct = asked.unique()
-        found = [self._one(*each).in_unit(each[1]) for each in distinct.iter_rows()]
+        found = [self._threshold_for(*each).in_unit(each[1]) for each in distinct.iter_rows()]
         limits = pl.DataFrame(
             found, dict.fromkeys(("fraction", "amount"), pl.Float64), orient="row"
         )
@@ -133,7 +136,7 @@ class Thresholds:
         return joined[limits.columns]
 
     def complaints(self, frame: Frame, rows: pl.DataFrame) -> list[str]:
-        """About the rules that match none of these rows: they are probably typing errors."""
+        """A note for each rule that matches none of these rows, which is probably a typing error."""
         asked = self._asked(frame, rows).unique().rows() if self._rules else []
         unused = (rule for rule in self._rules if not any(rule.applies_to(*each) for each in asked))
         return [rule.complaint() for rule in unused] if asked else []
@@ -144,7 +147,7 @@ class Thresholds:
         labelled = frame.labelled(rows, "model_name", "key")
         return labelled["metric", "unit", "name", "model_name", "key"]
 
-    def _one(self, metric: str, unit: str, *names: str) -> Threshold:
+    def _threshold_for(self, metric: str, unit: str, *names: str) -> Threshold:
         for rule in self._rules:
             if rule.applies_to(metric, unit, *names):
                 return rule.threshold

@@ -23,7 +23,7 @@ from evaluation.model.decisions import ACCURACY, Decision
 from evaluation.model.evaluation import ACCURATE
 
 VERDICTS = ("regressed", "error", "unsure", "missing", "improved", "changed", "new", "similar")
-"""In the order in which people want to hear of them."""
+"""The verdicts, in the order in which they are reported."""
 RANK = pl.col("verdict").cast(pl.Enum(VERDICTS)).to_physical()
 
 _base, _target, _better, _verdict = map(pl.col, ("base", "target", "better", "verdict"))
@@ -105,7 +105,7 @@ def _with_verdicts(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _with_checks(rows: pl.DataFrame) -> pl.DataFrame:
-    """`fails_check`, and `is_in_doubt` for the rows that could yet be regressions."""
+    """Adds `fails_check`, and `is_in_doubt` for the rows that could yet be regressions."""
     # What was accepted holds for the very results that were accepted, whatever the base did since.
     level_began = pl.when(pl.col("created_at") > pl.col("accepted_at")).then(_old["changed_at"])
     was_accepted = (

@@ -17,12 +17,12 @@ _is_predictions = pl.col("metric") == PREDICTIONS
 
 
 def with_predictions(base: Side, target: Side) -> tuple[Side, Side]:
-    """Each series with predictions gains a result that names the newest `evaluation` with some."""
+    """Adds to each series with predictions a result that names its newest `evaluation` with them."""
     return _with_newest(base), _with_newest(target)
 
 
 def without_lone_predictions(rows: pl.DataFrame) -> pl.DataFrame:
-    """Of the rows that `pairs` gives. Predictions on one side only are neither new nor missing."""
+    """Drops rows of `pairs` for predictions on one side only, which are neither new nor missing."""
     has_base = pl.coalesce("base", "base_failure").is_not_null()
     has_target = pl.coalesce("target", "target_failure").is_not_null()
     return rows.filter(~_is_predictions | (has_base & has_target))

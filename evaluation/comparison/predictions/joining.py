@@ -20,7 +20,7 @@ class Answers:
         self.predictions, self.rows = predictions, rows
         self._outputs: Array = predictions.outputs
         self.width: int | None = self._outputs.shape[1] if self._outputs.ndim == 2 else None
-        """`None` for class indexes."""
+        """The number of values in each output, or `None` for class indexes."""
         labels = predictions.labels
         self.labels: Array | None = None if labels is None else labels[rows]
 
@@ -40,19 +40,22 @@ class Answers:
 
     @cached_property
     def label_ranks(self) -> Array:
-        """Of all of the side's own inputs, in its own order."""
+        """The label ranks of all this side's inputs, in its own order, and not only the shared ones."""
         ranks: Array = self.predictions.label_ranks()
         return ranks
 
     def slices(self) -> Iterator[Array]:
-        """Copies in double precision, small enough to stay in the CPU's cache."""
+        """Yields the outputs as float64 copies, in slices small enough to stay in the CPU's cache."""
         size = max(1, _CELLS_AT_ONCE // (self.width or 1))
         for start in range(0, len(self.rows), size):
             yield self._outputs[self.rows[start : start + size]].astype(np.float64, copy=False)
 
 
 class Joined:
-    """Nothing but `obstacle` and `remarks` may be read of a pair that has an obstacle."""
+    """The predictions of two sides, lined up by id.
+
+    If there is an `obstacle`, only that and `remarks` may be read.
+    """
 
     def __init__(self, base: Predictions, target: Predictions) -> None:
         places = {id: place for place, id in enumerate(target.ids)}

@@ -69,7 +69,11 @@ def with_evidence_of_predictions(
 
 
 def _agreement(pair: Joined) -> Cells:
-    """With labels on both sides accuracy is the judge, since equally good models may well differ."""
+    """The cells of a row that says how far the two sides agree.
+
+    If both have labels, agreement gets no direction and accuracy decides, since equally good models
+    may well differ.
+    """
     better = None if pair.are_both_labelled else "higher"
     metric = "cosine_agreement" if pair.are_embeddings else "top1_agreement"
     if pair.obstacle:
@@ -166,7 +170,7 @@ def _paired_test(old: Array, new: Array, row: Cells) -> Cells:
 
 
 def _with_cells(rows: pl.DataFrame, found: dict[int, Cells]) -> pl.DataFrame:
-    """`found` has the new cells of some rows, by position."""
+    """The rows with some cells replaced. `found` maps a row's position to its new cells."""
     for name in {name for cells in found.values() for name in cells}:
         own = {at: cells[name] for at, cells in found.items() if name in cells}
         cells = pl.DataFrame({"cell": pl.Series([*own.values()], dtype=rows.schema[name])})
