@@ -42,7 +42,7 @@ def words(element):
 
 
 def command_in(element):
-    return "".join(element.find("code").itertext())
+    return "".join(text for code in element.findall("code") for text in code.itertext())
 
 
 def cells(section):

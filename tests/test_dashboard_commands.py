@@ -43,14 +43,15 @@ def closing(site, store, cli):
         store.record_many(each for history in histories for each in history)
         commands = offered(site)
         wrong = []
-        for row, (program, *arguments) in commands.items():
+        offers = {row: command for row, command in commands.items() if command}
+        for row, (program, *arguments) in offers.items():
             ran = cli(*arguments)
             assert (program, ran.status) == ("evaluation", 0), (arguments, ran.err)
             if (closed := commands.keys() - offered(site).keys()) != {row}:
                 wrong.append(f"{shlex.join(arguments)} closed {sorted(closed)}")
             cli("decisions", "--undo", ran.out.strip())
         assert not wrong, "\n".join(wrong)
-        return sorted(command[1] for command in commands.values())
+        return sorted(command[1] for command in offers.values())
 
     return close
 
@@ -80,17 +81,18 @@ SIBLINGS = {
 }
 
 
-@pytest.mark.parametrize("verb", COMMITS)
-def test_a_series_that_differs_in_one_label_stays_open(closing, verb):
+@pytest.mark.parametrize(("verb", "offers"), [("accept", 10), ("mute", 4)])
+def test_a_series_that_differs_in_one_label_stays_open(closing, verb, offers):
+    """A mute is offered only where filters can tell the row's series from all others."""
     pairs = [(name, labels) for name, its in SIBLINGS.items() for labels in ({}, its)]
     made = (nightly(name, SLOWER, **labels | COMMITS[verb]) for name, labels in pairs)
-    assert len(closing(*made)) == len(pairs)
+    assert closing(*made) == [verb] * offers
 
 
-@pytest.mark.parametrize("verb", COMMITS)
-def test_a_name_that_would_match_another_as_a_filter_leaves_it_open(closing, verb):
+@pytest.mark.parametrize(("verb", "offers"), [("accept", 6), ("mute", 3)])
+def test_a_name_that_would_match_another_as_a_filter_leaves_it_open(closing, verb, offers):
     models = ["char*", "char*const", "Sort", "sort", Model("vit"), Model("vit", "2")]
-    assert len(closing(*(nightly(model, SLOWER, **COMMITS[verb]) for model in models))) == 6
+    assert len(closing(*(nightly(model, SLOWER, **COMMITS[verb]) for model in models))) == offers
 
 
 @pytest.mark.parametrize("history", [CRASHING, INACCURATE], ids=["crash", "accuracy"])

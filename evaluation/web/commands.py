@@ -1,11 +1,11 @@
 """The commands that pages offer, quoted for a shell."""
 
 import shlex
-from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
 from evaluation.model.decisions import STATUS
+from evaluation.summaries.changes.regressions import OPEN
 from evaluation.summaries.columns import short_commit
 from evaluation.web.query import Pair, Query
 from evaluation.workflows.asking.standing import Standing
@@ -36,33 +36,27 @@ def series_filters(row: Any) -> list[Pair]:
     return [(name, str(value)) for name, value in labels if value not in (None, "")] + params
 
 
-class Accepting:
-    """Gives the command that settles one open regression, and no other benchmark's."""
+def closing(standing: Standing, row: Any) -> str:
+    """The command that closes this regression and touches no other benchmark, if there is one."""
+    if row.state not in OPEN:
+        return ""
+    filters, reason = series_filters(row), [("metric", row.metric), ("reason", "WHY")]
+    namesakes = (
+        each for each in standing.series_named(row.model_name) if each.series != row.series
+    )
+    finds_others = any(_folded(filters) <= _folded(series_filters(each)) for each in namesakes)
+    has_failed = row.state == "failing"
+    # Only a commit can be accepted, and only for a figure, a crash or an accuracy verdict.
+    if not row.commit or (has_failed and row.metric not in (STATUS, "accuracy")):
+        return "" if finds_others else command(["mute"], [*_with_key(filters), *reason])
+    if has_failed or finds_others or row.commit == row.previous_commit:
+        filters = [("model_name", row.model_name), ("id", standing.id_of(row.first))]
+    return command(["accept"], [*_with_key(filters), ("commit", short_commit(row.commit)), *reason])
 
-    def __init__(self, standing: Standing) -> None:
-        self._standing = standing
-        self._of_model: dict[tuple[str, str], list[Any]] = defaultdict(list)
-        for row in standing.open():
-            self._of_model[row.model_name.casefold(), row.metric].append(row)
 
-    def __call__(self, row: Any) -> str:
-        if row.state not in ("new", "confirmed", "failing"):
-            return ""
-        filters, reason = series_filters(row), [("metric", row.metric), ("reason", "WHY")]
-        has_failed = row.state == "failing"
-        # Only a commit can be accepted, and only for a figure, a crash or an accuracy verdict.
-        if not row.commit or (has_failed and row.metric not in (STATUS, "accuracy")):
-            return command(["mute"], [*_with_key(filters), *reason])
-        if has_failed or row.commit == row.previous_commit or self._finds_others(row, filters):
-            filters = [("model_name", row.model_name), ("id", self._standing.id_of(row.first))]
-        return command(
-            ["accept"], [*_with_key(filters), ("commit", short_commit(row.commit)), *reason]
-        )
-
-    def _finds_others(self, row: Any, filters: list[Pair]) -> bool:
-        alike = self._of_model[row.model_name.casefold(), row.metric]
-        others = (other for other in alike if other.series != row.series)
-        return any(set(filters) <= set(series_filters(other)) for other in others)
+def _folded(filters: list[Pair]) -> set[Pair]:
+    """Names match in any case."""
+    return {(name, value.casefold()) for name, value in filters}
 
 
 def _with_key(filters: list[Pair]) -> list[Pair]:

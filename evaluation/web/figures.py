@@ -21,7 +21,7 @@ from writers.display import printable
 Href = Callable[[str], str | None]
 
 _WIDTHS = {"narrow": 330, "half": 590, "full": 1200}
-_MARGIN = 6
+_MARGIN = 9
 _MOST_CACHED_BYTES = 16 * 2**20
 _NUMBERED_MARK = re.compile(
     r'<path aria-label="(\d+)" role="[^"]*" aria-roledescription="[^"]*"([^>]*)/>'

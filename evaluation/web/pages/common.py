@@ -66,7 +66,7 @@ def open_regressions(query: Query, standing: Standing) -> Section:
         commands.summary("regressions", query),
         {"name": partial(to_change, query)},
         extras={"trend": trend(standing, "bad")},
-        row_command=commands.Accepting(standing),
+        row_command=partial(commands.closing, standing),
         group=partial(since_commit, query),
         when_empty="None is listed." if standing.regressions.judged else "",
     )

@@ -58,7 +58,7 @@ def series(answers: Answers, query: Query) -> Page:
             commands.summary("regressions --all", around),
             {"commit": partial(to_run, query)},
             {"compare across it": lambda row: across(row.previous, row.first)},
-            row_command=commands.Accepting(standing),
+            row_command=partial(commands.closing, standing),
             shows_notes=False,
         ),
         Section(

@@ -1,6 +1,7 @@
 """How the main line stands: what is worse, what is better and what fails."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import attrs
@@ -13,6 +14,8 @@ from evaluation.frames.frame import Evaluations, Frame
 from evaluation.model.evaluation import ACCURATE
 from evaluation.summaries.changes.history import History, history_of
 from evaluation.summaries.changes.regressions import OPEN, Regressions, regressions_on
+from evaluation.summaries.tables import finished
+from writers import Table
 
 
 @attrs.frozen(eq=False)
@@ -27,6 +30,7 @@ class Standing:
     failures: pl.Series
     """The evaluations in which a benchmark that is still run failed the last time, newest first."""
     _trends: pl.DataFrame
+    _series: pl.Series
 
     @classmethod
     def of(cls, evaluations: Evaluations) -> "Standing":
@@ -36,7 +40,8 @@ class Standing:
         changed = {row.series for table in (regressions, history) for row in table}
         trends = line.trends.filter(pl.col("series").is_in(changed))
         trends = trends["series", "metric", "evaluations", "medians"]
-        return cls(line.frame, line.branch, regressions, history, _failures(line), trends)
+        failures, series = _failures(line), line.rows.filter(status="ok")["series"].unique()
+        return cls(line.frame, line.branch, regressions, history, failures, trends, series)
 
     def open(self) -> Regressions:
         return self.regressions.filter(lambda row: row.state in OPEN)
@@ -53,6 +58,18 @@ class Standing:
             *_, evaluations, medians = trend
             return medians, evaluations.index(change.previous) + 1
         return [], 0
+
+    def series_named(self, model_name: str) -> list[Any]:
+        """A row with the labels of each series on the line whose model has this name, in any case."""
+        return self._by_model.get(model_name.casefold(), [])
+
+    @cached_property
+    def _by_model(self) -> dict[str, list[Any]]:
+        rows = pl.DataFrame({"evaluation": self._series, "series": self._series})
+        found: dict[str, list[Any]] = {}
+        for row in finished(self.frame, (), rows, table=Table):
+            found.setdefault(row.model_name.casefold(), []).append(row)
+        return found
 
     def id_of(self, number: int) -> str:
         return str(self.frame.label("id")[number])
