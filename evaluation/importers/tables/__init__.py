@@ -12,7 +12,7 @@ those could be read in two ways.
 1. `header` finds the table, and `columns` cuts it up.
 2. `roles` gives each column its role. `headings` and `labels` go by the heading, and `sweeps` by the
    values, whose patterns `shapes` knows. `outcomes` recognizes a status, `outputs` text that a run
-   put out, and `capacities` a machine's memory.
+   put out, `options` what only a person can have set, and `capacities` a machine's memory.
 3. `figures` gathers the columns of results into metrics.
 4. `explaining` tells the user how the table was read.
 5. `rows` makes an evaluation of each row, with labels and settings from `cells` and metrics from

@@ -22,6 +22,7 @@ from writers import units
 Role = Literal["label", "setting", "result", "counter", "note", "outcome", "ignored"]
 
 _COMMANDS = ("command", "cmd", "command_line", "cmdline")
+_IS_MINUS_ONE = re.compile(r"[-−]1([.,]0*)?\D*").fullmatch
 _USUAL_VERSIONS = {"python": r"3\.(\d|1\d)", "cuda": r"1[0-4]\.\d"}
 is_failure = re.compile(
     r"\b(oom\w*|out.of.memory|fail\w*|\w*error\w*|err|\w*exception|timed?.?out|crash\w*|killed"
@@ -134,6 +135,12 @@ class Column:
     def words_among_numbers(self) -> set[str]:
         """The cells such as `warmup` in a column that otherwise holds numbers."""
         return {cell for cell in self.values if not (cell[0].isdecimal() or looks_numeric(cell))}
+
+    @cached_property
+    def is_otherwise_positive(self) -> bool:
+        """Whether no cell is negative, apart from those of -1."""
+        negative = (cell for cell in self.values if cell.startswith(("-", "−")))
+        return all(map(_IS_MINUS_ONE, negative))
 
     @property
     def is_whole(self) -> bool:

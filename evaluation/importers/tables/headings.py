@@ -28,7 +28,8 @@ _SETTINGS = word_set(
     "elems numel nnz shape block blocks tile grid warps stages stride padding pad dilation groups "
     "kernel window chunk page payload scale sf level bits rank beams beam topk prompts steps epoch "
     "epochs lr alpha beta gamma eps dropout sparsity density crop query problem case test config "
-    "workload scenario task variant dtype mode device causal pipeline unroll order degree nprobe ef ngl"
+    "workload scenario task variant dtype mode device causal pipeline unroll order degree nprobe ef ngl "
+    "jobs accelerators ubatch"
 )
 _RESULTS = word_set(
     "score loss error errors err acc recall f1 auc map bleu rouge wer perplexity ppl psnr ssim mse "
@@ -47,10 +48,12 @@ _CHOSEN = word_set(
 # These make a result of anything, as in `avg_batch_size` and `binary_size`.
 _MEASURED = word_set(
     "mean avg average median med std stdev stddev peak actual achieved measured observed used "
-    "generated binary compressed artifact executable code bundle disk"
+    "generated binary compressed artifact executable code bundle disk best optimal"
 )
 # A size in bytes of one of these is what came out, and not what went in.
 _PRODUCTS = word_set("model weights checkpoint engine index output")
+# Other words in -ed tell what happened in a run.
+_DESCRIPTIONS = word_set("embed fixed shared routed batched padded fused allowed enabled disabled")
 _NUMBER_OF = word_set("num n nb number no count id idx index")
 _COUNTERS = word_set(
     "trial run rep repeat repetition replicate iteration iter frame sample round attempt step "
@@ -62,9 +65,13 @@ _NOTES = word_set(
 )
 _IDS = word_set("job build session trace process task span")
 _WORDS = re.compile(r"[A-Z]+\d*(?![a-z])|[A-Z]?[a-z]+\d*|\d+").findall
+_GLUED = re.compile(
+    r"(n|num)(heads|layers|experts|gpus|nodes|jobs|workers|procs|ranks|warps|stages|streams)"
+    r"|(head|hidden|vocab|img|image|batch|block|group|world|msg|buf|page|io|queue)(size|dim|depth)"
+).fullmatch
 _IS_PARAM = re.compile(
     r"param(eter)?s?[:.].*|parameter_(?!count).*|x_val(ue)?s?|max_\w*tokens"
-    r"|([cg]pu|core|node|worker|client|user)[_ ]count",
+    r"|([cg]pu|core|node|worker|client|user)[_ ](count|num)",
     re.IGNORECASE,
 ).fullmatch
 _IS_OFFERED_LOAD = re.compile(r"(req(uest)?|arrival)[_ ]rate\b", re.IGNORECASE).match
@@ -73,7 +80,7 @@ _IS_OFFERED_LOAD = re.compile(r"(req(uest)?|arrival)[_ ]rate\b", re.IGNORECASE).
 @lru_cache(maxsize=1024)
 def hint_of(heading: str) -> Hint | None:
     name, unit = name_and_unit(heading)
-    words = [word.lower() for word in _WORDS(name)]
+    words = nouns_of(heading)
     subject = [word for word in words if word not in _NUMBER_OF]
     if _IS_PARAM(heading) or "version" in words:
         return "parameter"
@@ -84,7 +91,7 @@ def hint_of(heading: str) -> Hint | None:
         return "result"
     if dimension == "size" and (_PRODUCTS.intersection(words) or direction_of(name, "")):
         return "result"
-    if _MEASURED.intersection(words) or any(re.fullmatch(r"p\d\d+", word) for word in words):
+    if _has_statistic(words):
         return "result"
     if _is_counter(heading, words, subject) and not unit:
         return "counter"
@@ -95,7 +102,45 @@ def hint_of(heading: str) -> Hint | None:
     hint = _by_last_word(subject) or _by_direction(name, unit)
     if hint == "setting" and any(map(str.isdecimal, words)):
         return None  # A wide table has a result under `8 threads`.
+    if hint == "setting" and _is_participle(words[-1]):
+        return "count"  # `rows` are given, but `rows_scanned` were counted.
     return hint or ("count" if _COUNTS.intersection(words) else None)
+
+
+def nouns_of(heading: str) -> list[str]:
+    """Its words as the lists spell them: `nheads` is two, and `num_gpu` counts `gpus`."""
+    words: list[str] = []
+    for word in map(str.lower, _WORDS(name_and_unit(heading)[0].replace("GPUs", "Gpus"))):
+        glued = _GLUED(word)
+        words += filter(None, glued.groups()) if glued else [word]
+    is_number_of = words[:1] in (["n"], ["num"], ["nb"])
+    return [f"{it}s" if is_number_of and f"{it}s" in _SETTINGS else it for it in words]
+
+
+def is_measured(heading: str) -> bool:
+    """Whether it has a unit, a direction or a word such as `avg` or `pruned`."""
+    (name, unit), words = name_and_unit(heading), nouns_of(heading)
+    is_outcome = _has_statistic(words) or any(map(_is_participle, words))
+    return bool(unit or direction_of(name, "") or is_outcome)
+
+
+def may_be_measured(heading: str) -> bool:
+    """Whether a setting's noun is in doubt, as in `page_count`, `heap_size` and `num_kernel_launches`."""
+    words = nouns_of(heading)
+    counts_another_noun = words[:1] in (["n"], ["num"]) and words[-1] not in _SETTINGS
+    is_product = words[-1:] == ["size"] and not (_PRODUCTS - {"model"}).isdisjoint(words)
+    is_cost = direction_of(name_and_unit(heading)[0], "") == "lower"
+    is_counted = "count" in words or any(map(_is_participle, words))
+    return (counts_another_noun and len(words) > 1) or is_product or is_cost or is_counted
+
+
+def _is_participle(word: str) -> bool:
+    return word.endswith("ed") and not word.endswith("eed") and word not in _DESCRIPTIONS
+
+
+def _has_statistic(words: list[str]) -> bool:
+    is_percentile = any(re.fullmatch(r"p\d\d+", word) for word in words)
+    return is_percentile or (bool(_MEASURED.intersection(words)) and words != ["best", "of"])
 
 
 def _is_counter(heading: str, words: list[str], subject: list[str]) -> bool:

@@ -18,7 +18,9 @@ from evaluation.importers.tables.quantities import (
 from evaluation.model.metric import Metric, Reported
 from writers import units
 
-_IS_DIFFERENCE = re.compile("delta|diff|change|overhead|sav|gain|improve").search
+_MAY_BE_NEGATIVE = re.compile(
+    r"delta|diff(?!us)|change|overhead|sav|gain|improve|reward|return|offset|corr(?!ect)|cos(?!t)|mcc"
+).search
 
 
 class RowFailed(Exception):
@@ -55,13 +57,23 @@ def _metric_in_row(figure: Figure, row: int) -> Metric | None:
         return Metric(name, samples, unit, better) if samples else None
     if name == "duration" and number == 0:
         raise RowFailed
-    if number == -1 and units.direction(unit) and not _IS_DIFFERENCE(name):
-        return None  # No time, size or rate is negative: this stands for "not measured".
+    if number == -1 and _is_never_negative(figure.column, name, unit):
+        return None
     if figure.statistics or spread is not None:
         given = {key: _number_in(unit, of, row) for key, of in figure.statistics.items()}
+        for key, of in figure.statistics.items():
+            if given[key] == -1 and _is_never_negative(of, name, unit):
+                given[key] = None
         reported = Reported(**{"stddev": spread} | (given or {"value": number}))
         return Metric(name, (), unit, better, reported=reported) if reported.known() else None
     return None if number is None else Metric(name, number, unit, better)
+
+
+def _is_never_negative(column: Column, name: str, unit: str) -> bool:
+    """If so, -1 stands for "not measured"."""
+    return not _MAY_BE_NEGATIVE(name) and bool(
+        units.direction(unit) or column.is_otherwise_positive
+    )
 
 
 @lru_cache(maxsize=1024)

@@ -9,6 +9,8 @@ from evaluation.importers.source import Source
 from evaluation.importers.tables import labels, outputs, shapes, sweeps
 from evaluation.importers.tables.capacities import is_capacity
 from evaluation.importers.tables.columns import Column, Role, is_failure, with_role
+from evaluation.importers.tables.headings import may_be_measured
+from evaluation.importers.tables.options import is_option
 from evaluation.importers.tables.outcomes import kind_of_outcome
 from evaluation.importers.tables.quantities import digits_and_magnitude, is_clock_time
 from evaluation.model.vocabulary import word_set
@@ -111,6 +113,8 @@ def _assign_by_heading(column: Column, columns: list[Column]) -> None:
         _assign_input_number(column, columns)
     elif is_capacity(column, columns, follows_results):
         column.assign("setting", "it describes the machine")
+    elif is_option(column):
+        column.assign("setting", _BY_HEADING)
     elif hint == "result" and _holds_figures(column) and not column.is_identifier:
         column.assign("result", _BY_HEADING)
     elif outputs.is_output(column, follows_results):
@@ -166,7 +170,7 @@ def _suits_a_setting(column: Column, follows_results: bool) -> bool:
         return True
     if column.is_numeric and not column.numbers:  # They are times, or have spreads.
         return not outputs.starts_with_measurement(column.first)
-    if follows_results:
+    if follows_results or may_be_measured(column.heading):
         return all(map(shapes.is_plainly_round, column.numbers))
     return all(number.is_integer() or shapes.is_round(number) for number in column.numbers)
 

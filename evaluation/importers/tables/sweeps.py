@@ -80,7 +80,7 @@ def _assign_undecided(
         is_leading = column in leading
         if _pairs_in(rest) == _pairs_in(groups):
             is_among_settings = is_leading and _stands_among_settings(column, columns, results)
-            _assign_without_split(column, is_among_settings)
+            _assign_without_split(column, is_among_settings, leading)
             continue
         is_counted = bool(counts) and not _split(groups, counts)
         split = _Split(
@@ -162,7 +162,7 @@ def _stands_among_settings(column: Column, columns: list[Column], results: list[
     return len(column.values) == 1 and (bool(results) or column is first_number)
 
 
-def _assign_without_split(column: Column, is_among_settings: bool) -> None:
+def _assign_without_split(column: Column, is_among_settings: bool, leading: list[Column]) -> None:
     """For a column that tells no rows apart."""
     if column.hint == "note":
         column.assign("note", _why_note(column))
@@ -171,8 +171,20 @@ def _assign_without_split(column: Column, is_among_settings: bool) -> None:
         column.assign("setting", "its numbers are round, and stand before the results")
     elif column.is_identifier:
         column.assign("note", _why_note(column))
+    elif is_among_settings and _is_small_option(column, leading):
+        column.assign("setting", "its numbers are round, and stand between settings")
     else:
         column.assign("result", "it tells no rows apart")
+
+
+def _is_small_option(column: Column, leading: list[Column]) -> bool:
+    """Numbers such as 0 and 3 may count events, unless the table has settings on both sides of them."""
+    keys = [each.key for each in leading]
+    if column.hint or keys == sorted(keys):  # In alphabetical order, a place says nothing.
+        return False
+    place = leading.index(column)
+    is_between = all(with_role(side, "setting") for side in (leading[:place], leading[place + 1 :]))
+    return is_between and bool(column.numbers) and all(map(shapes.is_plainly_round, column.numbers))
 
 
 def _why_note(column: Column) -> str:

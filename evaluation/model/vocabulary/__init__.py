@@ -7,8 +7,8 @@ A name that is not understood has no unit and no direction, so it never fails a 
 A quality metric says how good a model's answers are. Its samples are averaged, where others give
 their median, and a smaller change of it matters.
 
-`words` splits names and lists the words, `measures` finds the unit, `quality` knows the quality
-metrics, and `directions` says which way is better.
+`words` splits names and lists the words, `measures` finds the unit, `fitting` checks it against the
+name, `quality` knows the quality metrics, and `directions` says which way is better.
 """
 
 from evaluation.model.vocabulary.directions import direction_of, usual_direction

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import Literal
 
-from evaluation.model.vocabulary.measures import PERIODS, TIMES, is_rate, name_and_unit
+from evaluation.model.vocabulary.measures import PERIODS, TIMES, is_quotient, is_rate, name_and_unit
 from evaluation.model.vocabulary.quality import has_two_meanings, quality_direction
 from evaluation.model.vocabulary.words import (
     COUNTS,
@@ -16,6 +16,7 @@ from evaluation.model.vocabulary.words import (
     SETTINGS,
     SHARES,
     folded,
+    is_reversed,
     is_spread,
     word_set,
 )
@@ -42,8 +43,18 @@ _MOMENTS = ("start time", "end time", "unix time", "creation time")
 _IS_UPPER_PERCENTILE = re.compile(r"p(50|75|9\d+)").fullmatch
 # A percentile of one of these is no latency.
 _AMOUNTS = word_set("score reward return confidence quality rate ops len length size tokens")
-_GAINS = word_set("saved saving savings improvement gain")
+_GAINS = word_set("saved saving savings improvement gain headroom slack remaining uptime")
 _ROOM = word_set("free available avail")
+_NO_COST = re.compile(
+    r"\b(time|latency|memory|mem|size|energy) reduction|\b(to|between) failures?"
+    r"|\b(audio|video|speech|utterance) (duration|length|len)\b"
+).search
+# More of these each second is no gain, unless they are what a benchmark exercises.
+_SETBACKS = FAILURES | word_set(
+    "retries dropped drops lost rejected misses faults evictions preemptions stalls switches gc "
+    "cost price usd dollars"
+)
+_CONDITION = re.compile(r" (per|with|without|no|on|under) .*")
 
 
 @lru_cache(maxsize=4096)
@@ -53,12 +64,13 @@ def direction_of(name: str, unit: str) -> Better | Literal["unknown"] | None:
         words == ["error"] or not quality_direction(name, unit)
     ):
         return "unknown"
-    if _is_left_over(words, unit):
+    if FAILURES.intersection(folded(unit)):
+        return "lower"  # Any other rate is better higher.
+    if _overrules_unit(words, unit):
         return "unknown"
     if has_two_meanings(name) and not unit:
         return None  # `Metric` decides, since it has the value.
-    # A rate is better higher, unless it is a rate of failures.
-    return "lower" if FAILURES.intersection(folded(unit)) else usual_direction(name, unit)
+    return usual_direction(name, unit)
 
 
 @lru_cache(maxsize=4096)
@@ -74,6 +86,8 @@ def _direction_in(name: str, unit: str) -> Better | None:
     present, text = set(words), f" {' '.join(words)} "
     if is_spread(words) or present & SETTINGS or any(f" {m} " in text for m in _MOMENTS):
         return None
+    if is_reversed(words) or is_quotient(name) or _NO_COST(text):
+        return None
     if present & FAILURES:
         return "lower"
     if by_phrase := next((to for phrase, to in _PHRASES.items() if f" {phrase} " in text), None):
@@ -83,6 +97,8 @@ def _direction_in(name: str, unit: str) -> Better | None:
     if present & (SHARES | OPPOSITES) or unit in SHARES:
         return None
     if not unit and (own_unit := name_and_unit(name)[1]):
+        if _overrules_unit(words, own_unit):
+            return None
         if by_unit := units.direction(own_unit):
             return by_unit
         if is_rate(own_unit):
@@ -90,7 +106,8 @@ def _direction_in(name: str, unit: str) -> Better | None:
     if "per" in words:
         at = words.index("per")
         if {*words[at + 1 : at + 2]} & (PERIODS | {"cycle", "j", "joule", "w", "watt"}):
-            return None if {*words[:at]} & TIMES else "higher"
+            is_cost = {*words[:at]} & (TIMES | _SETBACKS | {"time", "latency"})
+            return None if is_cost else "higher"
         words = words[:at]
     if words and (words[-1] in COUNTS or words[-2:-1] in (["n"], ["num"])):
         return None
@@ -100,8 +117,18 @@ def _direction_in(name: str, unit: str) -> Better | None:
     return "lower" if last in LOWER else "higher"
 
 
-def _is_left_over(words: list[str], unit: str) -> bool:
-    """Time that was saved and memory that is free have the unit of a cost, but are none."""
+def _counts_setbacks(words: list[str], unit: str) -> bool:
+    """`dropped_frames_per_sec` does, but neither `gc_samples_per_sec` nor `qps_with_retries`."""
+    subject = _CONDITION.sub("", " ".join(words)).split()
+    counted = subject[-1:] + folded(unit)[:1] + [word for word in subject if word.endswith("ed")]
+    return bool(_SETBACKS.intersection(counted)) and HIGHER.isdisjoint(words)
+
+
+def _overrules_unit(words: list[str], unit: str) -> bool:
+    """Time saved and free memory have the unit of a cost, and retries a second that of a gain."""
+    if units.direction(unit) == "higher":
+        return _counts_setbacks(words, unit)
     if units.parse(unit).dimension == "size" and _ROOM.intersection(words):
         return True
-    return units.direction(unit) == "lower" and bool(_GAINS.intersection(words[-1:]))
+    is_no_cost = _GAINS.intersection(words[-1:]) or _NO_COST(" ".join(words))
+    return units.direction(unit) == "lower" and bool(is_no_cost)

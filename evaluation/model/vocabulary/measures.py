@@ -3,12 +3,14 @@
 import re
 from functools import lru_cache
 
+from evaluation.model.vocabulary.fitting import fits
 from evaluation.model.vocabulary.words import (
     COUNTS,
     FAILURES,
     HIGHER,
     LOSSES,
     LOWER,
+    MEMORY,
     MERITS,
     QUALITY_SHARES,
     SHARES,
@@ -30,7 +32,7 @@ TIMES = _SECONDS | word_set(
 )
 PERIODS = TIMES | word_set("min minute h hour")
 _SIZES = word_set("bytes kb mb gb tb kib mib gib tib")
-_MEMORY = word_set("memory mem ram vram rss heap")
+_ENERGIES = {"j": "J", "kj": "kJ", "joules": "J", "wh": "Wh", "kwh": "kWh"}
 _AFTER_LEADING_MS = word_set("between until in elapsed")  # As in PresentMon's `MsBetweenPresents`.
 _INPUTS = word_set(
     "tok toks token tokens sample samples img imgs image images req reqs requests queries items "
@@ -39,6 +41,7 @@ _INPUTS = word_set(
 _COUNTED = _INPUTS | word_set(
     "it iter iters iterations step steps op ops rows batches words msgs messages elements"
 )
+_EVENTS = word_set("allocs allocations mallocs cycles instructions misses faults")
 _SHARERS = word_set("gpu device chip node core user stream w watt")
 _RATES = {"fps": "fps", "qps": "qps", "rps": "req/s", "tps": "tps", "ips": "ips", "iops": "iops"}
 _RATES |= {f"{prefix}flops": f"{prefix.upper()}FLOPS" for prefix in "mgtp"}
@@ -50,6 +53,7 @@ _STATISTIC = re.compile(r"mean|avg|average|median|med|min|max|std|stdev|stddev|p
 
 _PERCENT = re.compile(r"\b(pct|percent|percentage)\b")
 _PERCENTILE = re.compile(r"\b\d\d+(th)? (pct|percent)\b|\b(pct|percent) \d\d")
+_DIVIDED_BY_A_NUMBER = re.compile(r"/ ?(\w+[_ ](size|count|len|length)|(num|n)_\w+)$", re.I)
 _BRACKETS = re.compile(r"[\s_]*[(\[]([^()\[\]]+)[)\]]")
 
 
@@ -59,25 +63,31 @@ def name_and_unit(heading: str) -> tuple[str, str]:
 
     A rate keeps its whole heading as its name, and so does a figure whose brackets hold no unit.
     """
+    if is_quotient(heading):
+        return heading, ""
     for brackets in reversed(list(_BRACKETS.finditer(heading))):
         parts = [part.strip() for part in brackets[1].split(",")]
         if unit := next(filter(_is_unit, parts), None):
             others = ", ".join(part for part in parts if part != unit)
             before, after = heading[: brackets.start()], heading[brackets.end() :]
             name = before + (f" ({others})" if others else "") + after
-            is_memory = unit.lower() in _SIZES and _MEMORY.intersection(folded(name))
+            if not fits(name, unit):
+                continue
+            is_memory = unit.lower() in _SIZES and MEMORY.intersection(folded(name))
             unit = "%" if unit.lower() == "percent" else unit
             return name.strip() or heading, units.spelt(unit.lower() if is_memory else unit)
-    words = words_of(_BRACKETS.sub("", heading))
+    words = words_of(_DIVIDED_BY_A_NUMBER.sub("", _BRACKETS.sub("", heading)))
     for end in range(len(words), 0, -1):
         if unit := _compound_unit(words[:end]):
             return heading, unit
         last = words[end - 1]
-        if _is_plain_unit(words, end - 1):
+        if last.lower() in _ENERGIES and "energy" in folded(heading):
+            return heading, _ENERGIES[last.lower()]
+        if _is_plain_unit(words, end - 1) and fits(" ".join(words[: end - 1]), last):
             is_suffix = end == len(words) > 1 and heading.endswith(last)
             name = heading.removesuffix(last).rstrip("_ .-/") if is_suffix else heading
             # Nobody counts memory in bits, however they capitalize it.
-            is_memory = last.lower() in _SIZES and _MEMORY.intersection(folded(heading))
+            is_memory = last.lower() in _SIZES and MEMORY.intersection(folded(heading))
             return name or heading, units.spelt(last.lower() if is_memory else last)
         # What follows a unit may say which figure this is (`ms_p99`, `tok_s_fp16`), but not what kind.
         if last.lower() in _KINDS:
@@ -101,6 +111,13 @@ def is_rate(unit: str) -> bool:
     return above in _RATES.values() or (above not in TIMES and bool(PERIODS.intersection(below)))
 
 
+def is_quotient(heading: str) -> bool:
+    """Whether it divides two figures of one kind, as `eager_ms/compiled_ms` does."""
+    above, _, below = map(folded, _BRACKETS.sub("", heading).partition("/"))
+    kinds = TIMES | _SIZES | LOWER | HIGHER | _RATES.keys()
+    return min(len(above), len(below)) > 1 and above[-1] == below[-1] and above[-1] in kinds
+
+
 def _says_percent(heading: str) -> bool:
     """`cpu_pct` is a percentage, but `latency_99_pct` and `pct_99` are percentiles."""
     text = " ".join(folded(heading))
@@ -110,6 +127,8 @@ def _says_percent(heading: str) -> bool:
 def _is_unit(text: str) -> bool:
     """Whether this is a unit, given that it stands in brackets."""
     if len(parts := re.split(r"\s*/\s*| per ", text)) > 1:
+        if max(map(len, parts)) == 1:  # `t/s` is a unit, but `A/B` and `h/w` are not.
+            return parts[-1].lower() == "s"
         return any(part.lower() in PERIODS or units.is_known(part) for part in parts if part)
     word = text.lower()
     is_listed = word in _COUNTED or word in _RATES or word in _OTHER_UNITS
@@ -121,6 +140,8 @@ def _is_plain_unit(words: list[str], at: int) -> bool:
     word, after = words[at].lower(), [word.lower() for word in words[at + 1 :]]
     if word == "ms" and at == 0 and _AFTER_LEADING_MS.intersection(after[:1]):
         return True
+    if word == "ms" and after[:1] in (["marco"], ["coco"]):
+        return False
     if word in ("s", "bytes"):
         return at > 0 and all(map(_STATISTIC, after))
     return word in TIMES | _SIZES and (at > 0 or all(map(_STATISTIC, after)))
@@ -136,13 +157,15 @@ def _compound_unit(words: list[str]) -> str | None:
             return f"{_rate(words[-5], period)}/{each}"
         case [*_, counted, "per", period] if period in PERIODS:
             # In `ttft/ms` the slash only sets the unit off.
-            if counted in LOWER - {"allocs", "cycles", "instructions"} or _STATISTIC(counted):
+            if counted in LOWER - _EVENTS or _STATISTIC(counted):
                 return None
             return _rate(words[-3], period)
         case [*_, "per", each] if each in _SHARERS and (rate := _compound_unit(words[:-2])):
             return f"{rate}/{each}"
         case [*_, cost, "per", each] if cost in TIMES or (cost in _SIZES and each in _COUNTED):
             return f"{units.spelt(words[-3])}/{each}"
+        case [*_, cost, "per", each] if cost in _ENERGIES and each in _COUNTED:
+            return f"{_ENERGIES[cost]}/{each}"
         case [*_, cost, "op" | "iter" as each] if cost in TIMES - _SECONDS:
             return f"{units.spelt(words[-2])}/{each}"
         case [*before, counted, "s" | "sec"] if counted in _COUNTED | _SIZES or _AMOUNT(counted):

@@ -18,6 +18,7 @@ from evaluation.model.vocabulary.words import (
     SIMILARITIES,
     SPREADS,
     folded,
+    is_reversed,
     word_set,
 )
 from writers import units
@@ -25,14 +26,17 @@ from writers.units import Better
 
 _SHARE_PHRASE = re.compile(
     r" (exact match|top ?\d+|(acc|bleu|recall|precision)\d+|rouge(\d|l|lsum)"
-    r"|(bbox|box|segm|mask|coco|val|eval|test) map) "
+    r"|(bbox|box|segm|mask|coco|val|eval|test) m?ap|ap ?(50|75|[sml])) |^ ap $"
 ).search
+_AT_K = re.compile(r"(?<![a-z])(pass|hits?|r|p)@\d", re.IGNORECASE).search
+_SIMILARITY_PHRASE = re.compile(r" (cos sim|(clip|bert|inception) score|si (sdr|snr)) ").search
+_LOSS_PHRASE = re.compile(r" (kl div(ergence)?|bits per (byte|char|character|dim)) ").search
 _ERROR = re.compile(
     r"^ error( %| pct| percent)? $| error rate | (top ?\d+|val|validation|test|train|eval|abs|absolute"
     r"|rel|relative|squared|classification|reconstruction|quantization|rmse|mse|mae) err(or)? "
 ).search
 # These turn a quality round, as in `accuracy_drop` and `cosine_distance`.
-_SHORTFALLS = word_set("drop degradation distance dist")
+_SHORTFALLS = word_set("drop degradation distance dist penalty")
 # These make a setting or an amount of it, as in `loss_scale` and `mixed_precision`.
 _NOT_QUALITY = word_set(
     "scale scaling weight coef coefficient bits dtype mixed half single double size steps "
@@ -54,18 +58,21 @@ def quality_direction(name: str, unit: str) -> Better | None:
     present, text = set(words), f" {' '.join(words)} "
     is_error = bool(_ERROR(text))
     others = LOWER | HIGHER | MERITS | COUNTS | SETTINGS | OPPOSITES | _NOT_QUALITY
+    if _AT_K(name) or _LOSS_PHRASE(text):
+        others -= {"hit", "hits", "bits"}  # Those of `hits@10` and `bits_per_byte`.
     unit = unit or name_and_unit(name)[1]
     if (
         units.direction(unit)
         or is_rate(unit)
         or (has_two_meanings(name) and unit not in ("", *SHARES))
         or present & others
+        or is_reversed(words)
         or present & (SPREADS - ({"err", "error"} if is_error else set()))
     ):
         return None
-    if is_error or present & LOSSES:
+    if is_error or present & LOSSES or _LOSS_PHRASE(text):
         return "lower"
-    if present & SIMILARITIES or " cos sim " in text or _names_a_share(name):
+    if present & SIMILARITIES or _SIMILARITY_PHRASE(text) or _names_a_share(name):
         return "lower" if present & (_SHORTFALLS | FAILURES) else "higher"
     return None
 
@@ -106,4 +113,5 @@ def _names_a_share(name: str) -> bool:
         or words == ["map"]
         or accuracy_rank(name)
         or _MEAN_PRECISION(name)
+        or _AT_K(name)
     )
