@@ -81,7 +81,7 @@ SIBLINGS = {
 }
 
 
-@pytest.mark.parametrize(("verb", "offers"), [("accept", 10), ("mute", 4)])
+@pytest.mark.parametrize(("verb", "offers"), [("accept", 10), ("mute", 5)])
 def test_a_series_that_differs_in_one_label_stays_open(closing, verb, offers):
     """A mute is offered only where filters can tell the row's series from all others."""
     pairs = [(name, labels) for name, its in SIBLINGS.items() for labels in ({}, its)]

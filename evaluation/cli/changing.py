@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import click
 
-from evaluation.cli.console import counted, note
+from evaluation.cli.console import note
 from evaluation.cli.database import opened
 from evaluation.cli.filters import filters
 from evaluation.cli.options import exact_uri_option, pairs_given
@@ -15,6 +15,7 @@ from evaluation.model.labelling.edits import Edit
 from evaluation.model.labelling.selection import Selection
 from evaluation.store.deleting import require_filter
 from evaluation.workflows.asking.finding import explain_nothing
+from writers.display import counted
 
 _yes_option = click.option("-y", "--yes", is_flag=True, help="Do not ask.")
 

@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
-from evaluation.cli.console import counted, note
+from evaluation.cli.console import note
+from writers.display import counted
 
 if TYPE_CHECKING:
     from evaluation.summaries.changes.comparison import Comparison

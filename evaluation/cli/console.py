@@ -15,10 +15,6 @@ def note(text: str) -> None:
     click.echo(printable(text), err=True)
 
 
-def counted(count: int, noun: str = "evaluation") -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def progress(items: Iterable[T], doing: str, total: int | None = None) -> Iterator[T]:
     """A bar on a terminal; nothing in a log."""
     if not sys.stderr.isatty():

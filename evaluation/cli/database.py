@@ -4,10 +4,10 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from evaluation.cli.console import counted
 from evaluation.errors import OutboxWarning, UnreachableError
 from evaluation.store.store import Store
 from evaluation.store.target import Target
+from writers.display import counted
 
 
 @contextmanager

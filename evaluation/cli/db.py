@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from evaluation.cli.console import counted, note, progress
+from evaluation.cli.console import note, progress
 from evaluation.cli.database import opened
 from evaluation.cli.files import INPUT, OUTPUT
 from evaluation.cli.filters import filters
@@ -27,6 +27,7 @@ from evaluation.workflows.asking.finding import explain_nothing
 from evaluation.workflows.upkeep import backups
 from evaluation.workflows.upkeep.status import Status, statuses
 from writers import Table
+from writers.display import counted
 from writers.terminal import as_records
 
 _FAULTS_SHOWN = 10

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from evaluation.cli.console import counted, note
+from evaluation.cli.console import note
 from evaluation.cli.database import opened
 from evaluation.cli.filters import filters
 from evaluation.cli.options import exact_uri_option
@@ -13,6 +13,7 @@ from evaluation.errors import InputError
 from evaluation.model.labelling.selection import Selection
 from evaluation.summaries.inventory.decisions import decision_list
 from evaluation.workflows.following import deciding
+from writers.display import counted
 
 _reason_option = click.option("--reason", required=True, help="Why, for whoever reads it later.")
 _metric_option = click.option("--metric", metavar="NAME", help="Only this one. Default: all.")

@@ -5,7 +5,7 @@ import attrs
 import click
 
 import writers
-from evaluation.cli.console import counted, note, progress
+from evaluation.cli.console import note, progress
 from evaluation.cli.database import opened
 from evaluation.cli.files import INPUT
 from evaluation.cli.filters import label_options
@@ -17,7 +17,7 @@ from evaluation.summaries.inventory.listing import listing
 from evaluation.workflows.upkeep.importing import Storing
 from machine import Machine, probe
 from machine.nvidia_smi import read_nvidia_smi
-from writers.display import printable
+from writers.display import counted, printable
 
 
 @click.command("import")

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from evaluation.cli.console import counted, note
+from evaluation.cli.console import note
 from evaluation.cli.database import opened
 from evaluation.cli.filters import filters
 from evaluation.cli.options import exact_uri_option, threshold_options
@@ -13,6 +13,7 @@ from evaluation.model.labelling.selection import Selection
 from evaluation.workflows.asking.finding import explain_nothing
 from evaluation.workflows.following import notifying
 from evaluation.workflows.following.webhook import Webhook
+from writers.display import counted
 
 
 # Click would quote an extra argument in its error, and that may be the URL.
