@@ -132,7 +132,7 @@ def test_a_pull_request_is_judged_against_main_and_not_its_own_last_push(visitor
     visitor.open(url)
     visitor.follow("push-2", "#runs")
     assert (visitor.text("h1"), visitor.verdict[0]) == ("Run push-2", "bad")
-    assert "Judged against branch=main." in visitor.text("main")
+    assert "Run push-2 is judged against branch=main." in visitor.text("main")
     assert visitor.rows("#compare", *CHANGE, "verdict")[0] == (
         *("gpt2", "80 ms", "104 ms", "+30.0%", "regressed"),
     )

@@ -194,7 +194,7 @@ def test_a_column_with_nothing_to_show_is_left_out(site, store):
         (
             [*nightly("a", [10] * 3), *nightly("b", [{"status": "failed"}] * 3)],
             "doubt",
-            "1 benchmark failed when last run.",
+            "Failing or inaccurate when last run: 1 benchmark.",
         ),
     ],
     ids=["all judged", "one run", "one is new", "one never ran"],

@@ -39,7 +39,7 @@ class Command:
     """What a section's command prints."""
 
     def __init__(self, cli, site, section):
-        [line] = [command_in(p) for p in section.findall("p") if words(p) == "From"]
+        [line] = [command_in(p) for p in section.findall("p") if words(p).startswith("From")]
         program, *self.words = shlex.split(line)
         assert program == "evaluation"
         self._cli, self._uri = cli, site.uri
@@ -97,7 +97,7 @@ def assert_holds(rows, expected, *, is_whole):
 def sections_with_commands(page):
     """Those with a table. `show` is left out, since it prints an evaluation whole and not as a table."""
     for section in page.iter("section"):
-        code = [command_in(p) for p in section.findall("p") if words(p) == "From"]
+        code = [command_in(p) for p in section.findall("p") if words(p).startswith("From")]
         if (
             code
             and section.find("footer") is not None

@@ -14,7 +14,7 @@ from writers import Table
 from writers.blocks import parsed
 from writers.display import quantity
 
-_SERIES = ("suite", "backend", "params", "device", "framework_name")
+_SERIES = ("suite", "backend", "params", "device", "framework_name", "branch")
 
 
 class _Figure(NamedTuple):
@@ -40,7 +40,14 @@ def suite(table: Table) -> Iterator[Chart | None]:
         return  # The part that lists a suite's models has no figures over time.
     runs = columns_of(table, *RESULT, *_SERIES, *_FIGURES, "pass_count", "total_count")
     runs = runs.filter(pl.any_horizontal(pl.col(_FIGURES).is_finite()))
-    runs = _named(runs.sort("created_at", descending=True, maintain_order=True))
+    # A rerun of an old commit is drawn at that commit's time, or the line would seem to recover.
+    when, first = pl.col("created_at"), pl.col("first_run")
+    runs = runs.with_columns(first_run=when.min().over("commit", *_SERIES)).sort(
+        when, maintain_order=True
+    )
+    is_old = pl.col("commit").is_not_null() & (first < first.cum_max().over(_SERIES))
+    runs = runs.with_columns(drawn_at=pl.when(is_old).then(first).otherwise(when))
+    runs = _named(runs.sort("drawn_at", descending=True, maintain_order=True))
     names = runs["series"].unique(maintain_order=True)
     palette = Palette.of_newest(names)
     kept = [name for name in names if name in palette]
@@ -52,7 +59,7 @@ def suite(table: Table) -> Iterator[Chart | None]:
         rows = [
             {
                 "series": row.series,
-                "x": row.created_at.isoformat(),
+                "x": row.drawn_at.isoformat(),
                 "y": getattr(row, key) * (100 if figure.unit == "%" else 1),
                 **tooltip(row.series, f"{figure.title.lower()}: {figure.shown(row)}", result=row),
             }
@@ -75,6 +82,6 @@ def _named(runs: pl.DataFrame) -> pl.DataFrame:
 
 def _times(rows: list[Any]) -> Spec:
     """`rows` has the newest first."""
-    days = (rows[0].created_at - rows[-1].created_at).days if rows else 0
+    days = (rows[0].drawn_at - rows[-1].drawn_at).days if rows else 0
     x = number("x", "time (UTC)", type="utc", padding=10) | {"type": "temporal"}
     return with_axis(x, tickCount=4, format="%b %d %H:%M" if days < 4 else "%Y-%m-%d")

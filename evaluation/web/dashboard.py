@@ -41,8 +41,9 @@ class _Moment:
         def view(query: Query) -> str:
             shown, hint = page(query.content()), ""
             if shown.matches_nothing and (guess := meant(answers, query)):
+                if any("*" in value for _, value in set(guess.pairs) - set(query.pairs)):
+                    hint = "Nothing has that whole name, so this is a wider search."
                 shown, query = page(guess.content()), guess
-                hint = "Nothing matches that as it was typed, so this is a wider search."
             if shown.matches_nothing and query.filters():
                 hint = why_nothing(answers, query)
             return _as_html(attrs.evolve(shown, query=shown.query.viewed_as(query)), hint)

@@ -10,6 +10,7 @@ from evaluation.web.query import FILTERS, Pair, Query
 from evaluation.workflows.asking.comparing import ALIASES
 
 _PATTERNS = ("key", "model_name", "framework_name", "gpu", "hostname")
+_NAMES = ALIASES | {"batch": "batch_size"}
 _EXACT_WORDS = ("branch", "run_id", "commit", "suite")
 
 
@@ -21,8 +22,7 @@ def meant(answers: Answers, query: Query) -> Query | None:
             guess = query.changed(key=None).narrowed(_as_filters(typed))
         for pair in guess.filters():
             if pair[0] in _PATTERNS and not _finds(answers, pair):
-                readings = (each for each in _readings(*pair) if _finds(answers, each))
-                guess = guess.without(pair).narrowed([next(readings, pair)])
+                guess = guess.without(pair).narrowed(_widened(answers, *pair))
         return guess if guess.selection() != query.selection() else None
     return None
 
@@ -38,13 +38,25 @@ def _finds(answers: Answers, pair: Pair) -> bool:
     return answers.finds(Query("", (pair,)).selection())
 
 
+def _widened(answers: Answers, name: str, typed: str) -> list[Pair]:
+    """The first reading that finds something, or else one for each word, as in `bert H100`."""
+    for reading in _readings(name, typed):
+        if _finds(answers, reading):
+            return [reading]
+    if name == "key" and len(words := typed.split()) > 1:
+        apart = [pair for word in words for pair in _widened(answers, name, word)]
+        if len(dict(apart)) == len(words):
+            return apart
+    return [(name, typed)]
+
+
 def _as_filters(typed: str) -> Iterator[Pair]:
     """`resnet gpu=Tesla T4 dtype=fp16` is a key, a filter and a param."""
     words, *pairs = re.split(r"(?:^|[\s,]+)([\w.-]+)=", typed)
     if words:
         yield "key", words
     for spelt, value in zip(pairs[::2], pairs[1::2], strict=True):
-        name, text = ALIASES.get(spelt, spelt), value.strip("'\" ")
+        name, text = _NAMES.get(spelt, spelt), value.strip("'\" ")
         yield (name, text) if name in (*FILTERS, "param", "tag") else ("param", f"{name}={text}")
 
 

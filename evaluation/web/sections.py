@@ -1,7 +1,7 @@
 """What a page is made of."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 import attrs
 
@@ -10,6 +10,10 @@ from evaluation.errors import InputError
 from evaluation.frames.frame import Frame
 from evaluation.web.query import Query
 from writers import Table
+
+Tone = Literal["bad", "doubt", "good"]
+"""The gravest first."""
+_TONES = get_args(Tone)
 
 
 class NotFoundError(InputError):
@@ -53,8 +57,8 @@ class Section:
     layout: Literal["table", "half", "facts", "chart", "download"] = "table"
     """`facts` shows one row as a list. `chart` and `download` show no rows."""
     usual_order: str | None = None
-    shows_notes: bool = True
-    """Not if it has only some rows of a summary, whose notes are about all of them."""
+    has_some_rows: bool = False
+    """Whether it has only some of its command's rows. The notes, which are of all, are left out."""
 
     def sorted(self, order: str | None) -> Table:
         return self.table.sort([order]) if order else self.table
@@ -67,9 +71,12 @@ class Section:
 
 
 class Verdict(NamedTuple):
-    tone: Literal["bad", "good", "doubt"]
+    tone: Tone
     headline: str
     details: Phrase = ()
+
+    def is_graver_than(self, other: "Verdict") -> bool:
+        return _TONES.index(self.tone) < _TONES.index(other.tone)
 
 
 @attrs.frozen(eq=False)

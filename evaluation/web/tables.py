@@ -86,7 +86,7 @@ def grid(section: Section, query: Query, size: int = ROWS_PER_PAGE) -> Grid:
         )
         for row, *cells in zip(rows, *columns, strict=True)
     ]
-    notes = [table.footer, *table.notes] if section.shows_notes else []
+    notes = [] if section.has_some_rows else [table.footer, *table.notes]
     return Grid(headings, lines, digest.shared_facts, list(filter(None, notes)), count, page, pages)
 
 

@@ -9,6 +9,7 @@ import polars as pl
 
 from evaluation.frames.columns import first_of, newest_alike
 from evaluation.frames.frame import Evaluations, Frame
+from evaluation.frames.ordering import commit_order
 from evaluation.frames.series import params_order
 from evaluation.model import values
 from evaluation.model.evaluation import ACCURATE
@@ -101,7 +102,8 @@ def suite(
 ) -> Suites:
     """`by` pools the runs of each `hour`, `day` or `week`.
 
-    The `part` called `latest` keeps each backend's newest run, and `models` has a row for each model.
+    The `part` called `latest` keeps each backend's last run of its newest commit, and `models` has a
+    row for each model.
     """
     if part not in (None, "latest", "models"):
         values.refuse("part", "latest or models", part)
@@ -111,7 +113,10 @@ def suite(
     models = models_of(frame, backends, left_out)
     notes = left_out.notes()
     if backend is not None:
-        models = models.filter(backend=backend)
+        is_shown_name = (models["backend"] == backend).any()
+        models = models.filter(
+            backend=backend if is_shown_name else backends.names.get(backend, backend)
+        )
     is_hidden = models["backend"].is_in(backends.hidden).fill_null(False)
     if is_hidden.any() and not (is_hidden.all() or all_backends):
         names = ", ".join(sorted(models["backend"].filter(is_hidden).unique()))
@@ -123,7 +128,11 @@ def suite(
         )
     models = _judged(models)
     rows = _in_order(frame, _totals(models, notes))
-    newest = rows.unique("series", keep="first").sort(_SERIES_ORDER)
+    # A rerun of an old commit is a recent run, and yet says nothing about the newest code.
+    in_commit_order = rows.sort(
+        commit_order(frame, rows["evaluation"]), descending=True, maintain_order=True
+    )
+    newest = in_commit_order.unique("series", keep="first").sort(_SERIES_ORDER)
     latest = finished(frame, _COLUMNS, newest, notes, Table, kind="suite", **_LOOK)
     if part == "models":
         rows = _failing_first(frame, models, rows)

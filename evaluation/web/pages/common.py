@@ -16,7 +16,7 @@ from evaluation.web.pages.links import over_time, to_evaluation, to_model, to_ru
 from evaluation.web.query import Query
 from evaluation.web.sections import Link, Phrase, Section
 from evaluation.web.sparklines import sparkline
-from evaluation.workflows.asking.standing import Standing
+from evaluation.workflows.asking.standing import HAS_FAILED, Standing
 from writers import Table
 
 HAS_PROFILE = pl.col("step_work").is_not_null()
@@ -36,6 +36,12 @@ def evaluations(query: Query, frame: Frame) -> Listing:
         {"id": to_evaluation, "key": partial(to_model, query), "run_id": partial(to_run, query)},
         frame=frame,
     )
+
+
+def failed(frame: Frame) -> Frame:
+    """Those that did not run to their end, or failed their accuracy check."""
+    rows = frame.rows("status", "accuracy")
+    return frame.only(rows.filter(HAS_FAILED)["evaluation"])
 
 
 def failures(query: Query, frame: Frame, title: str) -> Listing:

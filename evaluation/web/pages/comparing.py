@@ -9,13 +9,12 @@ import polars as pl
 from evaluation.charts import charts_of
 from evaluation.errors import InputError
 from evaluation.frames.frame import Frame
-from evaluation.model.evaluation import ACCURATE
 from evaluation.summaries import summarize
 from evaluation.summaries.changes.comparison import Comparison, NothingPairsError
 from evaluation.web import commands
 from evaluation.web.answers import Answers
 from evaluation.web.pages import common, sides
-from evaluation.web.pages.links import over_time, to_evaluation
+from evaluation.web.pages.links import over_time, to_evaluation, to_run
 from evaluation.web.pages.suites import newest_of_each_backend
 from evaluation.web.query import Query
 from evaluation.web.sections import Link, Page, Section, Verdict
@@ -42,11 +41,14 @@ def compare(answers: Answers, query: Query) -> Page:
 
 
 def run(answers: Answers, query: Query) -> Page:
-    if not any(map(query.get, _OF_A_RUN)):
-        raise InputError("Name a run with the parameter run_id, commit or branch.")
+    """Of the whole main line, or with no run named, it shows the newest run."""
+    if not (query.get("run_id") or query.get("commit") or is_side_branch(answers, query)):
+        listed = answers.runs(query.selection())
+        if not (newest := next(filter(None, (to_run(query, row) for row in listed)), None)):
+            nothing = Verdict("doubt", "No evaluation here names a run or a commit")
+            return Page(query, "Run", frame=answers.frame(query.selection()), verdict=nothing)
+        query = query.changed(**dict(newest.pairs))
     page, frame = judged_run(answers, query), answers.frame(query.selection())
-    rows = frame.rows("status", "accuracy")
-    failed = rows.filter((pl.col("status") == "failed") | ~pl.col("accuracy").is_in(ACCURATE))
     runs = answers.runs(query.selection())
     sections = [
         Section(
@@ -57,12 +59,19 @@ def run(answers: Answers, query: Query) -> Page:
             layout="table" if len(runs) > 1 else "facts",
         ),
         *page.sections,
-        common.failures(query, frame.only(failed["evaluation"]), "Failures"),
+        common.failures(query, common.failed(frame), "Failures"),
         newest_of_each_backend(query, summarize("suite", frame, part="latest").filter(_has_a_rate)),
         common.profiles(query, frame),
         common.evaluations(query, frame),
     ]
     return attrs.evolve(page, sections=sections)
+
+
+def is_side_branch(answers: Answers, query: Query) -> bool:
+    """Whether the filters name a branch other than the main line, as a pull request's."""
+    if not (branch := query.get("branch")):
+        return False
+    return branch != sides.main_line(answers.runs(query.changed(branch=None).selection()).rows)
 
 
 def _has_a_rate(row: object) -> bool:
@@ -80,12 +89,13 @@ def judged_run(answers: Answers, query: Query) -> Page:
     around = query.changed(**dict.fromkeys(named))
     runs = answers.runs(around.selection()).rows
     typed = query.get("base")
-    if not (base := sides.spelt_out(typed, runs) if typed else sides.usual_base(frame, runs)):
-        nothing = "Not judged: the main line has no earlier run to judge it against"
-        return attrs.evolve(page, verdict=Verdict("doubt", nothing))
+    base = sides.spelt_out(typed, runs) if typed else sides.usual_base(frame, runs)
     target = ",".join(map("=".join, named.items()))
-    other = Link("Choose another base", around.to("compare", base=base, target=target))
-    page = attrs.evolve(page, remarks=[[f"Judged against {base}.", other]])
+    other = Link("Choose a base", around.to("compare", base=base, target=target))
+    if not base:
+        nothing = "Not judged: the main line has no earlier run to judge it against"
+        return attrs.evolve(page, verdict=Verdict("doubt", nothing, [other]))
+    page = attrs.evolve(page, remarks=[[f"{page.title} is judged against {base}.", other]])
     try:
         return _compared(answers, page, around, base, target, frame)
     except InputError as error:

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from evaluation.charts import charts_of
-from evaluation.comparison.lines import branches_in, usual_branch
+from evaluation.comparison.lines import usual_branch
 from evaluation.errors import InputError
 from evaluation.frames.frame import Frame
 from evaluation.frames.series import Grouping
@@ -16,6 +16,7 @@ from evaluation.web import commands
 from evaluation.web.answers import Answers
 from evaluation.web.pages import common
 from evaluation.web.pages.links import to_evaluation, to_run, to_series
+from evaluation.web.pages.sides import main_line
 from evaluation.web.query import Query
 from evaluation.web.sections import Link, Page, Phrase, Section
 
@@ -28,26 +29,29 @@ _SHOWN = (
 def model(answers: Answers, query: Query) -> Page:
     if not (name := query.get("key") or query.get("model_name")):
         raise InputError("Name a model with the parameter key or model_name.")
-    standing = answers.standing(query.selection())
-    frame = standing.frame
+    frame = answers.frame(query.selection())
     # A pull request's figures are not the model's, unless its branch is asked for.
-    branches = branches_in(frame)
-    line = usual_branch(branches) if len(branches) > 1 else None
+    runs = answers.runs(query.selection()).rows
+    line = main_line(runs)
     on_line = query.changed(branch=line) if line else query
-    shipped = answers.frame(on_line.selection()) if line else frame
+    # The commands follow main or master by themselves, and any other branch only when told to.
+    followed = query if line == usual_branch({line}) else on_line
+    standing = answers.standing(followed.selection())
+    is_mixed = line is not None and any(run.branch != line for run in runs)
+    on_line, shipped = (on_line, answers.frame(on_line.selection())) if is_mixed else (query, frame)
     sweep = _newest_sweep(shipped)
     latest, best = (
         common.showing(summarize("model", sweep, **{how: True}).slice(), _SHOWN, _OPTIONAL)
         for how in ("latest", "best")
     )
-    of = f" on {line}" if line else ""
+    of = f" on {line}" if is_mixed else ""
 
     def history_link(row: Any) -> Phrase:
-        return [Link("history", to_series(query, row))]
+        return [Link("history", to_series(followed, row))]
 
     measured: dict[str, Any] = {"links": {"key": to_evaluation}, "extras": {"": history_link}}
     sections = [
-        common.open_regressions(query, standing),
+        common.open_regressions(followed, standing),
         Section(
             "best",
             f"Best batch size{of}",
@@ -61,6 +65,7 @@ def model(answers: Answers, query: Query) -> Page:
             latest,
             commands.summary("model --latest", on_line),
             charts=charts_of,
+            has_some_rows=len(latest) < len(summarize("model", shipped, latest=True)),
             **measured,
         ),
         Section(
@@ -74,12 +79,12 @@ def model(answers: Answers, query: Query) -> Page:
             "history",
             "History",
             standing.history,
-            commands.summary("history", query),
-            {"name": partial(common.to_change, query), "commit": partial(to_run, query)},
+            commands.summary("history", followed),
+            {"name": partial(common.to_change, followed), "commit": partial(to_run, query)},
             charts=charts_of,
             when_empty="No change points.",
         ),
-        common.failures(query, frame.only(standing.failures), "Failing now"),
+        common.failures(query, standing.frame.only(standing.failures), "Failing now"),
         common.profiles(query, frame),
         common.evaluations(query, frame),
         Section(

@@ -1,10 +1,10 @@
 """What is worse, and since when?"""
 
+from collections import Counter
 from functools import partial
 
 import attrs
 
-from evaluation.comparison.lines import branches_in
 from evaluation.frames.frame import Frame
 from evaluation.model.keys import Framework, Key, Model
 from evaluation.summaries import summarize
@@ -12,7 +12,7 @@ from evaluation.summaries.inventory.listing import key_counts
 from evaluation.web import commands
 from evaluation.web.answers import Answers
 from evaluation.web.pages import common
-from evaluation.web.pages.comparing import judged_run
+from evaluation.web.pages.comparing import is_side_branch, judged_run
 from evaluation.web.pages.links import to_model, to_run
 from evaluation.web.query import Query
 from evaluation.web.sections import Link, Page, Section, Verdict
@@ -50,15 +50,34 @@ def overview(answers: Answers, query: Query) -> Page:
         common.profiles(query, frame),
         common.evaluations(query, frame),
     ]
-    page = Page(query, "Overview", sections, frame, _verdict(query, standing))
-    if page.matches_nothing or not (query.get("run_id") or query.get("commit")):
+    verdict = _verdict(query, standing, runs)
+    page = Page(query, "Overview", sections, frame, verdict)
+    if page.matches_nothing or not (target := _to_compare(answers, query, standing, runs)):
         return page
-    # One run has no history in it, so it is judged against the history around it.
-    judged = judged_run(answers, query)
-    return attrs.evolve(page, sections=[*judged.sections, *sections], verdict=judged.verdict)
+    judged = judged_run(answers, target)
+    if judged.verdict and (_names_a_run(query) or judged.verdict.is_graver_than(verdict)):
+        verdict = judged.verdict
+    # A download that names no table is of the first, which stays the regressions.
+    sections = [sections[0], *judged.sections, *sections[1:]]
+    return attrs.evolve(page, sections=sections, verdict=verdict, remarks=judged.remarks)
 
 
-def _verdict(query: Query, standing: Standing) -> Verdict:
+def _names_a_run(query: Query) -> bool:
+    return bool(query.get("run_id") or query.get("commit"))
+
+
+def _to_compare(answers: Answers, query: Query, standing: Standing, runs: Table) -> Query | None:
+    """The run to judge against its base, where the filters leave too little history to go by.
+
+    That is so of one run, of a pull request's branch, and of a before and an after.
+    """
+    if _names_a_run(query) or is_side_branch(answers, query):
+        return query
+    on_line = [run for run in runs if run.branch == standing.branch]
+    return to_run(query, on_line[0]) if len(on_line) == 2 else None
+
+
+def _verdict(query: Query, standing: Standing, runs: Table) -> Verdict:
     """It is good only if every benchmark on the main line was judged, and none fails."""
     table, rows = standing.regressions, standing.open().rows
     line = f"on {standing.branch}" if standing.branch else "among the results that name no branch"
@@ -70,14 +89,16 @@ def _verdict(query: Query, standing: Standing) -> Verdict:
             "of a metric that is better lower or higher."
         )
     if failing := len(standing.failures):
-        doubts.append(f"{counted(failing, 'benchmark')} failed when last run.")
+        doubts.append(f"Failing or inaccurate when last run: {counted(failing, 'benchmark')}.")
     if rows:
         return Verdict("bad", f"{counted(len(rows), 'open regression')}, in {judged}", doubts)
     if table.judged:
         return Verdict("doubt" if doubts else "good", f"No open regression in the {judged}", doubts)
-    if others := sorted(filter(None, branches_in(standing.frame) - {standing.branch})):
+    if others := Counter(run.branch for run in runs if run.branch not in (None, standing.branch)):
         doubts.append("Follow another branch:")
-        doubts += (Link(name, query.changed(branch=name)) for name in others[:_MOST_BRANCHES])
+        doubts += (
+            Link(name, query.changed(branch=name)) for name, _ in others.most_common(_MOST_BRANCHES)
+        )
     return Verdict("doubt", f"No benchmark could be judged {line}", doubts)
 
 
@@ -91,7 +112,7 @@ def _improvements(query: Query, standing: Standing) -> Section:
         {"name": partial(common.to_change, query)},
         extras={"trend": common.trend(standing, "good")},
         group=partial(common.since_commit, query),
-        shows_notes=False,
+        has_some_rows=True,
     )
 
 

@@ -17,7 +17,7 @@ from evaluation.web.pages import common
 from evaluation.web.pages.evaluation import the_evaluation
 from evaluation.web.pages.links import over_time, to_evaluation, to_model, to_run
 from evaluation.web.query import Pair, Query
-from evaluation.web.sections import Link, Page, Phrase, Section
+from evaluation.web.sections import Link, Page, Phrase, Section, Verdict
 from evaluation.workflows.asking.standing import Standing
 
 _QUIET_FIGURES = (
@@ -59,7 +59,7 @@ def series(answers: Answers, query: Query) -> Page:
             {"commit": partial(to_run, query)},
             {"compare across it": lambda row: across(row.previous, row.first)},
             row_command=partial(commands.closing, standing),
-            shows_notes=False,
+            has_some_rows=True,
         ),
         Section(
             "history",
@@ -70,8 +70,9 @@ def series(answers: Answers, query: Query) -> Page:
             commands.summary("history", around),
             {"commit": partial(to_run, query)},
             {"compare across it": lambda row: across(row.previous, row.run)},
-            shows_notes=False,
+            has_some_rows=True,
         ),
+        common.failures(own, common.failed(alike), "Failures"),
         Section(
             "series",
             "Runs",
@@ -88,7 +89,13 @@ def series(answers: Answers, query: Query) -> Page:
         facts,
         *([[_QUIET_FIGURES]] if any(row.figure != row.median for row in runs) else []),
     ]
-    return Page(shown, one.model_name, sections, frame, remarks=remarks, tabs=tabs)
+    verdict = next((_failing(row) for row in regressions if row.state == "failing"), None)
+    return Page(shown, one.model_name, sections, frame, verdict, remarks, tabs)
+
+
+def _failing(row: Any) -> Verdict:
+    """The chart has no point for a failure, so by itself it would look healthy."""
+    return Verdict("bad", f"Failing since {row.created_at:%Y-%m-%d}", [row.note or ""])
 
 
 def _series_of(frame: Frame, id: str) -> Frame:

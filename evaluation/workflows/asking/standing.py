@@ -17,6 +17,8 @@ from evaluation.summaries.changes.regressions import OPEN, Regressions, regressi
 from evaluation.summaries.tables import finished
 from writers import Table
 
+HAS_FAILED = (pl.col("status") == "failed") | ~pl.col("accuracy").is_in(ACCURATE).fill_null(True)
+
 
 @attrs.frozen(eq=False)
 class Standing:
@@ -77,8 +79,7 @@ class Standing:
 
 def _failures(line: MainLine) -> pl.Series:
     rows = line.frame.labelled(line.rows["evaluation", "status"], "accuracy")
-    is_inaccurate = ~pl.col("accuracy").is_in(ACCURATE).fill_null(True)
-    has_failed = rows.select((pl.col("status") == "failed") | is_inaccurate).to_series()
+    has_failed = rows.select(HAS_FAILED).to_series()
     if not has_failed.any():
         return rows["evaluation"].clear()
     # A failure may lack some of its labels, so the runs that mend it may be in another series.
