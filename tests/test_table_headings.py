@@ -35,6 +35,8 @@ def misread(headings, cells, expected):
     ("headings", "cells"),
     [
         ("train_img_size,imgsz,in_channels,nheads,headdim,d_model,lda,num_classes", "224 106 299"),
+        ("nx,ny,Nz,nshots", "1361 281 12"),
+        ("gpus_used,num_devices_used,host_processors_per_node,host_processor_core_count", "1 2 8"),
         ("vocab_size", "32000 50257 151936"),
         ("num_gpu,#GPUs,nnodes,numjobs,iodepth,gpu_num,best_of,thread_count", "1 2 8"),
         ("splitK,top_k,num_fewshot,n-shot,zero_stage,n_gpu_layers", "0 5 99"),
@@ -55,7 +57,7 @@ def test_what_only_a_person_sets_is_a_setting_wherever_it_stands(headings, cells
         ("kernel_count,page_count,num_kernel_launches,pruned_heads,resize", "183 511 277"),
         ("index_size,filesize,sample_rate,with_cache", "18311 51217 27713"),
         ("rows_scanned,best_block_size,avg_channels,num_tokens_generated", "64 128 64"),
-        ("num_preemptions,num_recompiles,graph_breaks", "0 2 0"),
+        ("num_preemptions,num_recompiles,graph_breaks,cores_used", "0 2 0"),
         ("temperature,gpu_memory_utilization", "71 63 80"),
         ("learning_rate", "4.9731e-5 4.8127e-5 4.7013e-5"),
     ],
@@ -108,6 +110,8 @@ def test_a_qualifier_that_may_reverse_a_name_takes_its_direction_away(headings, 
     ("headings", "better"),
     [
         ("RTFx,PESQ,MOTA,HOTA,IDF1,AP50,box AP,dice,clip_score,chrF,pass@1,hits@10,mcc", "higher"),
+        ("avg jaccard score,jaccard_index,specificity,fscore,AUPR,rocauc", "higher"),
+        ("jaccard_distance,brier_score,logloss", "lower"),
         ("RTF,EER,IDSW,IDSW/GT,FID,LPIPS,kl_div,bits_per_byte", "lower"),
     ],
 )

@@ -38,8 +38,53 @@ def test_a_long_table_names_its_metric_and_unit_in_each_row():
     speed, _, memory = load(FIXTURES / "formats/csv.long.csv")
     assert (speed.key, str(speed.params)) == ("swish", "provider=ours x_value=1024")
     assert figures(speed) == {"speed": (0.42, "ms"), "speed_p80": (0.45, "ms")}
-    assert [metric.better for metric in speed.metrics] == ["lower", None]
+    assert [metric.better for metric in speed.metrics] == ["lower", "lower"]
     assert figures(memory)["memory"] == (96.5, "MB")
+
+
+def test_a_cell_of_units_may_name_the_quantity_too():
+    rows = "a,21.5,Samples/s", "b,1.7,Latency (ms)", "c,76.1,Accuracy (%)"
+    made = [each.metrics[0] for each in read("model,Result,Units", *rows)]
+    assert [(it.name, it.unit, it.better) for it in made] == [
+        ("result", "Samples/s", "higher"),
+        ("latency", "ms", "lower"),
+        ("accuracy", "%", "higher"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("headings", "unit", "other"),
+    [
+        ("value,errors", "ops/s", ("", "lower")),
+        ("value,error_rate", "ops/s", ("", "lower")),
+        ("value,error", "ops/s", ("ops/s", None)),
+        ("time,errors", "ms", ("", "lower")),
+        ("time,loss", "ms", ("", "lower")),
+        ("time,throughput", "ms", ("", "higher")),
+        ("time,load_time", "ms", ("ms", "lower")),
+    ],
+)
+def test_a_column_of_units_is_only_about_the_results_that_it_can_describe(headings, unit, other):
+    first, second = read(f"model,{headings},unit", f"a,21.5,3.7,{unit}")[0].metrics
+    assert (first.unit, (second.unit, second.better)) == (unit, other)
+
+
+@pytest.mark.parametrize(("subject", "better"), [("latency_ms", "lower"), ("tok_s", "higher")])
+def test_every_percentile_has_the_direction_of_its_quantity(subject, better):
+    headings = ",".join(f"{subject}_p{percent}" for percent in (20, 50, 80))
+    [made] = read(f"model,{headings}", "a,2.1,2.3,2.7")
+    assert [metric.better for metric in made.metrics] == [better] * 3
+
+
+@pytest.mark.parametrize("heading", ["", "Unnamed: 0"])
+def test_the_index_of_a_filtered_data_frame_is_left_out(heading):
+    made = read(f"{heading},model,time_ms", "17,a,1.5", "23,b,2.5", "19,c,3.5")
+    assert [(each.params, list(figures(each))) for each in made] == [({}, ["time"])] * 3
+
+
+def test_a_round_number_that_was_printed_in_single_precision_is_still_round():
+    assert list(read("model,dt,time_ms", "a,0.00100000005,1.5")[0].params) == ["dt"]
+    assert not read("model,dt,time_ms", "a,0.00100013,1.5")[0].params
 
 
 def test_a_wide_table_is_named_by_a_label_or_else_by_its_file():

@@ -14,6 +14,7 @@ from evaluation.importers.sheet import Cells, Sheet, heading_key, is_missing, lo
 from evaluation.importers.source import Source
 from evaluation.model.evaluation import Evaluation
 from evaluation.model.metric import Metric
+from writers.display import counted
 
 _SEARCH = Layout("MLflow's search_runs()", ("experiment_id", "run_id", "status", "start_time"))
 _DOWNLOAD = Layout("MLflow's download", ("status", "run_id", "source_type", "source_name"))
@@ -117,7 +118,7 @@ def _runs(source: Source) -> Iterator[tuple[str | None, Evaluation]]:
             ),
         )
     for cause, count in left_out.items():
-        source.notes.append(f"Left out {count:,} run{'s' * (count > 1)} that {cause}.")
+        source.notes.append(f"Left out {counted(count, 'run')} that {cause}.")
 
 
 def _of_download(sheet: Sheet) -> dict[str, str]:

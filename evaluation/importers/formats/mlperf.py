@@ -57,7 +57,7 @@ def read(source: Source) -> Iterator[Evaluation]:
     if "result is" not in facts:
         raise InputError("it holds no result, as is usual for the summary of an accuracy run")
     scenario, valid = facts["scenario"].replace(" ", ""), facts["result is"] == "VALID"
-    unmet = [
+    failed_conditions = [
         label for label, value in facts.items() if label.endswith("satisfied") and value == "NO"
     ]
     yield source.evaluation(
@@ -67,7 +67,7 @@ def read(source: Source) -> Iterator[Evaluation]:
         params={"scenario": scenario},
         tags={"sut": facts.get("sut name") or None},
         status="ok" if valid else "failed",
-        message=None if valid else "; not ".join([facts["result is"], *unmet]),
+        message=None if valid else "; not ".join([facts["result is"], *failed_conditions]),
     )
 
 

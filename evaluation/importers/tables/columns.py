@@ -131,6 +131,11 @@ class Column:
             return self.hint != "result" and self.is_whole
         return last in (["id"], ["idx"]) and self.is_whole
 
+    @property
+    def may_be_index(self) -> bool:
+        """Whether it is a first column of whole numbers without a name, as a data frame writes."""
+        return self.key in ("column_1", "unnamed:_0") and self.is_whole
+
     @cached_property
     def words_among_numbers(self) -> set[str]:
         """The cells such as `warmup` in a column that otherwise holds numbers."""

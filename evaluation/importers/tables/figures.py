@@ -15,6 +15,7 @@ from evaluation.importers.fields import direction_of, name_and_unit
 from evaluation.importers.sheet import heading_key
 from evaluation.importers.tables.columns import Column, with_role
 from evaluation.importers.tables.labels import is_value, labelled
+from evaluation.model.vocabulary import FAILURES, folded, is_spread, quality_direction
 from writers import units
 from writers.units import Better
 
@@ -138,8 +139,14 @@ def _figures_of_family(family: list[_ParsedHeading]) -> Iterator[Figure]:
         yield Figure(centre.column, centre.name, centre.unit or unit, own, is_latency=is_latency)
         statistics.pop(centre.statistic, None)  # It would be taken for the value of the next.
     for part in others:
-        is_tail = part.statistic.startswith(("p9", "p100"))
-        yield Figure(part.column, part.name, part.unit or unit, has_no_direction=not is_tail)
+        is_percentile = part.statistic.startswith("p")
+        yield Figure(
+            part.column,
+            part.name,
+            part.unit or unit,
+            has_no_direction=not is_percentile,
+            is_latency=is_latency,
+        )
 
 
 def _are_clearly_statistics(parts: dict[str, _ParsedHeading], centre: _ParsedHeading) -> bool:
@@ -171,18 +178,34 @@ def _connect_to_row(
     """Finds the columns, if any, in which each row gives the name and unit of these figures."""
     subject = family[0].subject
     is_described = any(is_value(part.column.key) for part in family) or subject == "value"
-    has_values = any(is_value(column.key) for column in with_role(columns, "result"))
     own_unit = (labelled(columns, f"{word}_unit") for word in (subject, *subject.split("_")))
     unit_from = next(filter(None, own_unit), None)
-    is_error = subject.startswith(("score_error", "error", "stddev"))
-    if is_described or is_alone or (is_error if has_values else direction_of(subject, "")):
-        unit_from = unit_from or labelled(columns, "unit")
+    shared = labelled(columns, "unit")
+    if shared and (is_described or is_alone or _shares_unit(subject, shared, columns)):
+        unit_from = unit_from or shared
     named_by = labelled(columns, "metric") if is_described else None
     statistics = {part.column: part.statistic for part in family}
     for figure in figures:
         figure.unit_from, figure.named_by = unit_from, named_by
         if named_by:
             figure.name = "" if figure is figures[0] else f"_{statistics[figure.column]}"
+
+
+def _shares_unit(subject: str, unit: Column, columns: list[Column]) -> bool:
+    """Whether a table's one column of units is also about this result, among several.
+
+    Beside a `value` it is about only that and its spread. Elsewhere a time's unit is not that of a
+    throughput, an accuracy or a number of errors.
+    """
+    words = folded(subject)
+    if any(is_value(column.key) for column in with_role(columns, "result")):
+        return subject.startswith(("score_error", "error", "stddev")) and is_spread(words)
+    if not (better := direction_of(subject, "")) or FAILURES.intersection(words):
+        return False
+    directions = set(map(units.direction, unit.values))
+    if quality_direction(subject, ""):
+        return directions == {None}
+    return better == "unknown" or bool(directions & {better, None})
 
 
 def _name_apart(figures: list[Figure]) -> None:

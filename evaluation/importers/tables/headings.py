@@ -29,7 +29,7 @@ _SETTINGS = word_set(
     "kernel window chunk page payload scale sf level bits rank beams beam topk prompts steps epoch "
     "epochs lr alpha beta gamma eps dropout sparsity density crop query problem case test config "
     "workload scenario task variant dtype mode device causal pipeline unroll order degree nprobe ef ngl "
-    "jobs accelerators ubatch"
+    "jobs accelerators processors ubatch"
 )
 _RESULTS = word_set(
     "score loss error errors err acc recall f1 auc map bleu rouge wer perplexity ppl psnr ssim mse "
@@ -66,12 +66,12 @@ _NOTES = word_set(
 _IDS = word_set("job build session trace process task span")
 _WORDS = re.compile(r"[A-Z]+\d*(?![a-z])|[A-Z]?[a-z]+\d*|\d+").findall
 _GLUED = re.compile(
-    r"(n|num)(heads|layers|experts|gpus|nodes|jobs|workers|procs|ranks|warps|stages|streams)"
+    r"(n|num)(heads|layers|experts|gpus|nodes|jobs|workers|procs|ranks|warps|stages|streams|shots)"
     r"|(head|hidden|vocab|img|image|batch|block|group|world|msg|buf|page|io|queue)(size|dim|depth)"
 ).fullmatch
 _IS_PARAM = re.compile(
     r"param(eter)?s?[:.].*|parameter_(?!count).*|x_val(ue)?s?|max_\w*tokens"
-    r"|([cg]pu|core|node|worker|client|user)[_ ](count|num)",
+    r"|((host|processor|cpu|physical|logical)[_ ])*([cg]pu|core|node|worker|client|user)[_ ](count|num)",
     re.IGNORECASE,
 ).fullmatch
 _IS_OFFERED_LOAD = re.compile(r"(req(uest)?|arrival)[_ ]rate\b", re.IGNORECASE).match

@@ -6,7 +6,7 @@ from functools import lru_cache, partial
 from typing import Any
 
 from evaluation.errors import InputError
-from evaluation.importers.fields import name_and_unit
+from evaluation.importers.fields import direction_of, name_and_unit
 from evaluation.importers.numerals import is_simple_number
 from evaluation.importers.tables.columns import Column, is_failure
 from evaluation.importers.tables.figures import Figure, metric_name
@@ -82,9 +82,19 @@ def _name_unit_and_direction(
 ) -> tuple[str, str, Any]:
     """The name, unit and direction. A cell's own unit wins, and then the heading's."""
     stem, unit_in_name = name_and_unit(row_name or "value") if figure.named_by else ("", "")
-    name = metric_name(stem) + figure.name
+    quantity, row_unit = _quantity_and_unit(row_unit)
     unit = own_unit or figure.unit or unit_in_name or row_unit
-    return name, unit, figure.direction(stem + figure.name, unit)
+    if quantity and figure.name in ("value", "score", "result"):
+        return metric_name(quantity), unit, direction_of(quantity, unit)
+    return metric_name(stem) + figure.name, unit, figure.direction(stem + figure.name, unit)
+
+
+def _quantity_and_unit(cell: str) -> tuple[str, str]:
+    """A cell in a column of units may say what was measured too, as `Latency (ms)` does."""
+    name, unit = name_and_unit(cell)
+    if not (unit and cell.endswith((")", "]"))):
+        return "", cell
+    return "" if name == cell else name, unit
 
 
 def _with_spread(column: Column, cell: str) -> tuple[float | None, str, float | None]:

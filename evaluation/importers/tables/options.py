@@ -17,6 +17,7 @@ _IS_WHOLE_NUMBER = re.compile(
     r"|accumulation steps|(img|image|input|crop|patch|hidden|intermediate|embed(ding)?|vocab) size"
     r"|(split|top|lora|block|tile|filter|kernel|pad|stride) ?[mnkrhw])"
     r"|d (model|ff|head)|ld[abcd]|inc[xy]|best of|zero stage|[wa] ?bits|mbs|gbs|ppn|nlist|n embd|imgsz"
+    r"|n ?[xyz]"
 ).fullmatch
 _IS_HYPERPARAMETER = re.compile(
     r"(.* )?(decay|momentum|smoothing|burstiness|(top|min) p|(guidance|cfg) scale|compute capability"
@@ -26,6 +27,8 @@ _IS_HYPERPARAMETER = re.compile(
 # As 71 or 0.83, these were measured on a GPU.
 _IS_FRACTION = re.compile(r"temperature|gpu memory utilization").fullmatch
 _IS_SWITCH = re.compile(r"(use|enable|disable|allow|force|with) .*|.* enabled").fullmatch
+# A run is given its GPUs, whereas the cores or the memory that it used were measured.
+_IS_DEVICE_COUNT = re.compile(r"((n|num) )?(gpus|tpus|devices|accelerators) used").fullmatch
 # Only a vocabulary is larger, but a file's size in bytes usually is.
 _LARGEST = 2**15
 
@@ -34,6 +37,8 @@ def is_option(column: Column) -> bool:
     name = " ".join(nouns_of(column.heading))
     if _IS_SWITCH(name):
         return bool(column.numbers) and set(column.numbers) <= {0, 1} and column.hint != "result"
+    if _IS_DEVICE_COUNT(name):
+        return column.is_whole
     if is_measured(column.heading):
         return False
     if _IS_WHOLE_NUMBER(name):

@@ -18,7 +18,7 @@ class _Repeats:
     counted: set[object] = attrs.Factory(set)
     metrics: dict[str, list[Metric]] = attrs.Factory(dict)
 
-    def takes(self, row: Evaluation, count: object) -> bool:
+    def can_add(self, row: Evaluation, count: object) -> bool:
         """A count that starts again is another run. Statistics and other units cannot be joined."""
         return all(
             (count, metric.name) not in self.counted
@@ -45,7 +45,7 @@ def as_samples(rows: Iterable[Evaluation], counters: list[Column]) -> Iterator[E
         if not row.metrics:
             everything.append(_Repeats(row))
             continue
-        if labels not in latest or not latest[labels].takes(row, count):
+        if labels not in latest or not latest[labels].can_add(row, count):
             latest[labels] = _Repeats(row)
             everything.append(latest[labels])
         latest[labels].add(row, count)

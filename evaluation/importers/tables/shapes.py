@@ -18,7 +18,8 @@ def is_round(number: float) -> bool:
     """Whether a person might have chosen it, as they might 7, 384, 1000 and 0.25."""
     if not math.isfinite(number) or number == 0:
         return True
-    if abs(number) < 1 and float(f"{number:.2g}") == number:
+    # A program that holds 0.001 in single precision prints 0.00100000005.
+    if abs(number) < 1 and math.isclose(float(f"{number:.2g}"), number, rel_tol=1e-7):
         return True
     if abs(number) > 4 and not number.is_integer():
         return False

@@ -171,6 +171,8 @@ def _assign_without_split(column: Column, is_among_settings: bool, leading: list
         column.assign("setting", "its numbers are round, and stand before the results")
     elif column.is_identifier:
         column.assign("note", _why_note(column))
+    elif column.may_be_index:  # A frame that was filtered or sorted keeps its rows' old numbers.
+        column.assign("ignored", "it is a data frame's index")
     elif is_among_settings and _is_small_option(column, leading):
         column.assign("setting", "its numbers are round, and stand between settings")
     else:

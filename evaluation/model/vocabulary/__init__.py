@@ -20,15 +20,17 @@ from evaluation.model.vocabulary.quality import (
     is_share,
     quality_direction,
 )
-from evaluation.model.vocabulary.words import folded, word_set
+from evaluation.model.vocabulary.words import FAILURES, folded, is_spread, word_set
 
 __all__ = [
+    "FAILURES",
     "accuracy_rank",
     "direction_of",
     "folded",
     "has_two_meanings",
     "is_quality",
     "is_share",
+    "is_spread",
     "name_and_unit",
     "quality_direction",
     "throughput_unit",

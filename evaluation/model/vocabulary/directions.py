@@ -40,7 +40,7 @@ _PHRASES: dict[str, Better] = {
     "frame rate": "higher",
 }
 _MOMENTS = ("start time", "end time", "unix time", "creation time")
-_IS_UPPER_PERCENTILE = re.compile(r"p(50|75|9\d+)").fullmatch
+_IS_UPPER_PERCENTILE = re.compile(r"p([5-8][05]|9\d+)").fullmatch
 # A percentile of one of these is no latency.
 _AMOUNTS = word_set("score reward return confidence quality rate ops len length size tokens")
 _GAINS = word_set("saved saving savings improvement gain headroom slack remaining uptime")
@@ -48,7 +48,15 @@ _ROOM = word_set("free available avail")
 _NO_COST = re.compile(
     r"\b(time|latency|memory|mem|size|energy) reduction|\b(to|between) failures?"
     r"|\b(audio|video|speech|utterance) (duration|length|len)\b"
+    # This is how much memory there is. The sum of what was used is `total_memory`.
+    r"|^ ?((gpu|device|host|system|sys|cpu) )?(mem|memory|ram|vram) total( [kmgt]i?b| bytes)? ?$"
 ).search
+# A `t` before a phase of a program is its time, which `t_stat` and `t_junction` are not.
+_IS_TIME_OF_PHASE = re.compile(
+    r"t (total|forward|fwd|backward|bwd|io|read|write|[hd]2[hd]|copy|transfer|load|init|setup|build"
+    r"|compile|solve|compute|comm|sync|exec|run|train|eval|infer|inference|prefill|encode|decode"
+    r"|search|sort|\w{3,}ing)( \w+)?"
+).fullmatch
 # More of these each second is no gain, unless they are what a benchmark exercises.
 _SETBACKS = FAILURES | word_set(
     "retries dropped drops lost rejected misses faults evictions preemptions stalls switches gc "
@@ -112,6 +120,8 @@ def _direction_in(name: str, unit: str) -> Better | None:
     if words and (words[-1] in COUNTS or words[-2:-1] in (["n"], ["num"])):
         return None
     last = next((word for word in reversed(words) if word in LOWER or word in HIGHER), None)
+    if last is None and _IS_TIME_OF_PHASE(" ".join(words)):
+        return "lower"
     if last is None:  # People give percentiles of what they want less of, and mostly of latencies.
         return "lower" if any(map(_IS_UPPER_PERCENTILE, words)) and not present & _AMOUNTS else None
     return "lower" if last in LOWER else "higher"

@@ -49,6 +49,7 @@ _RATES |= {f"{prefix}bps": f"{prefix}bps" for prefix in "kmgt"} | {"tops": "TOPS
 _RATES |= {"kops": "kops/s", "mops": "mops/s", "pps": "packets/s", "mpps": "mpackets/s"}
 _OTHER_UNITS = word_set("w mw kw watt watts khz mhz ghz °c x × k m g cycles percent gmacs")
 _AMOUNT = re.compile(r"[kmgtp](flop|bit|op|tok|pix|elem|byte)s?").fullmatch
+_SIZE_AND_S = re.compile(r"[kmgt]i?bs").fullmatch
 _STATISTIC = re.compile(r"mean|avg|average|median|med|min|max|std|stdev|stddev|p\d+").fullmatch
 
 _PERCENT = re.compile(r"\b(pct|percent|percentage)\b")
@@ -153,6 +154,8 @@ def _compound_unit(words: list[str]) -> str | None:
         case [*_, last] if last in _RATES:
             # "GFLOPs" is an amount of work, and the letter case of "GBps" and "Gbps" tells them apart.
             return units.spelt(words[-1]) if units.is_known(words[-1]) else _RATES[last]
+        case [*before, last] if _SIZE_AND_S(last) and HIGHER.intersection(before):
+            return _rate(last[:-1], "s")  # On its own, `gbs` may be a global batch size.
         case [*_, _, "per", each, "per", period] if each in _SHARERS and period in _SECONDS:
             return f"{_rate(words[-5], period)}/{each}"
         case [*_, counted, "per", period] if period in PERIODS:

@@ -34,14 +34,15 @@ OPPOSITES = word_set("free available saved saving savings reduction improvement 
 # Quality metrics. Those of the first list are at most 1, or 100%.
 QUALITY_SHARES = word_set(
     "accuracy acc top1 top5 f1 precision recall auc auroc auprc bleu sacrebleu rouge em iou miou "
-    "ndcg mrr mota hota idf1 dice chrf stoi estoi"
+    "ndcg mrr mota hota idf1 dice chrf stoi estoi jaccard specificity fscore aupr rocauc"
 )
 SIMILARITIES = word_set(
     "cosine cossim similarity psnr ssim vmaf pesq utmos dnsmos sisdr sisnr bertscore clipscore cider "
     "mcc spearman spearmanr pearson pearsonr"
 )
 LOSSES = word_set(
-    "loss perplexity ppl wer cer eer rmse mse mae mape smape nll bpb kld fid fvd lpips mpjpe"
+    "loss perplexity ppl wer cer eer rmse mse mae mape smape nll bpb kld fid fvd lpips mpjpe "
+    "brier logloss"
 )
 
 _CONFIDENCE_INTERVAL = re.compile(r" ci\b|\bci ?(9\d|lo|hi|up)|confidence interval").search
