@@ -124,10 +124,12 @@ class _Columns:
             has_details = self._column("metrics/has_details")
             self._columns["detail"] = (has_details.cum_sum() - 1).set(~has_details, None)
         places = self._columns["detail"].gather(found["at"])
+        # Samples are the largest column. If no row has any, one part is enough to give the types.
+        read = self._column if places.count() else self._parts[0].__getitem__
         return found.with_columns(
             pl.when(places.is_null())
             .then(_OF_ONE_NUMBER.get(name, pl.col("value")))
-            .otherwise(self._column(f"details/{name}").gather(places))
+            .otherwise(read(f"details/{name}").gather(places))
             .alias(name)
             for name in names
         )

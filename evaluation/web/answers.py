@@ -19,7 +19,7 @@ class Answers:
         def frame(selection: Selection) -> Frame:
             return Frame.of(select(selection))
 
-        @lru_cache(maxsize=4)
+        @lru_cache(maxsize=2)
         def standing(selection: Selection) -> Standing:
             return Standing.of(select(selection))
 

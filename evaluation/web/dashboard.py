@@ -22,7 +22,8 @@ from machine import HardwareFileError, catalog
 from writers.registry import writer_for
 
 FORMATS = ("csv", "json")
-_PAGES_KEPT, _VIEWS_KEPT = 8, 64
+# A page holds its tables whole, and a view only the HTML of what is shown.
+_PAGES_KEPT, _VIEWS_KEPT = 2, 64
 _SECONDS_BETWEEN_LOOKS, _SHARE_OF_TIME_LOOKING = 5.0, 0.01
 
 

@@ -11,6 +11,7 @@ from evaluation.frames.frame import Frame
 from evaluation.web.query import Query
 from writers import Table
 
+Layout = Literal["table", "half", "facts", "chart", "download"]
 Tone = Literal["bad", "doubt", "good"]
 """The gravest first."""
 _TONES = get_args(Tone)
@@ -54,7 +55,7 @@ class Section:
     """Where a point of its charts leads, from the id of its evaluation."""
     when_empty: str = ""
     """What to say if it has no rows. Without this it is left out."""
-    layout: Literal["table", "half", "facts", "chart", "download"] = "table"
+    layout: Layout = "table"
     """`facts` shows one row as a list. `chart` and `download` show no rows."""
     usual_order: str | None = None
     has_some_rows: bool = False
@@ -68,6 +69,18 @@ class Section:
 
     def excerpt(self, order: str | None, start: int, stop: int) -> Table:
         return self.sorted(order).slice(start, stop)
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class Download(Section):
+    """A table that is too long to show, and is worked out only if it is downloaded."""
+
+    make: Callable[[], Table]
+    table: Table = attrs.Factory(lambda: Table.of((), ()))
+    layout: Layout = "download"
+
+    def sorted(self, order: str | None) -> Table:
+        return self.make().sort([order]) if order else self.make()
 
 
 class Verdict(NamedTuple):

@@ -18,7 +18,7 @@ from evaluation.web.pages import common
 from evaluation.web.pages.links import to_evaluation, to_run, to_series
 from evaluation.web.pages.sides import main_line
 from evaluation.web.query import Query
-from evaluation.web.sections import Link, Page, Phrase, Section
+from evaluation.web.sections import Download, Link, Page, Phrase, Section
 
 _OPTIONAL = "batch_size params suite dataset trace_level device commit"
 _SHOWN = (
@@ -87,12 +87,11 @@ def model(answers: Answers, query: Query) -> Page:
         common.failures(query, standing.frame.only(standing.failures), "Failing now"),
         common.profiles(query, frame),
         common.evaluations(query, frame),
-        Section(
+        Download(
             "model",
             "Latency and throughput at every commit",
-            summarize("model", frame),
             commands.summary("model", query),
-            layout="download",
+            make=partial(summarize, "model", frame),
         ),
     ]
     return Page(query, name, sections, frame)
