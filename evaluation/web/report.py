@@ -21,7 +21,7 @@ from evaluation.web.sections import Page, Section
 MOST_ROWS = 10_000
 _FOLLOWED = (
     ("", "runs", "run_id", 3),
-    ("", "regressions", "name", 24),
+    ("", "regressions", "name", 12),
     ("", "failures", "key", 12),
     ("", "profiles", "key", 12),
     ("", "evaluations", "id", 6),
