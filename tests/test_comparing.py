@@ -181,6 +181,53 @@ def test_stored_sides(cli, store):
     assert "run_id=9 finds no evaluation" in cli("compare", "run_id=2", "run_id=9").err
 
 
+@pytest.mark.parametrize(
+    ("first_push", "verdict"),
+    [
+        ({}, "missing"),
+        ({"suite": "slow"}, "regressed"),
+        ({"machine": T4}, "regressed"),
+        ({"params": {"python": "3.12"}}, "regressed"),
+    ],
+)
+def test_a_branch_as_the_target_is_the_newest_commit_of_each_job(cli, store, first_push, verdict):
+    def push(branch, day):
+        return {"branch": branch, "commit": f"c{day}", "run_id": day, "day": day}
+
+    store.record_many(
+        [
+            *(run("kept", FAST, **push(*each)) for each in (("main", 0), ("pr", 1), ("pr", 2))),
+            run("other", FAST, **push("main", 0), **first_push),
+            run("other", SLOW, **push("pr", 1), **first_push),
+        ]
+    )
+    rows = cli("compare", "branch=main", "branch=pr", "-f", "json").json()
+    assert {row["name"]: row["verdict"] for row in rows} == {"kept": "similar", "other": verdict}
+
+
+@pytest.mark.parametrize(
+    "pushes",
+    [
+        [("a", {}), ("b", {})],
+        [
+            ("b", {"commit": "c1"}),
+            ("a", {"commit": "c1"}),
+            ("a", {"commit": "c1", "uncommitted": "e1"}),
+        ],
+        [
+            ("c", {"commit": "c1", "status": "failed", "gpus": []}),
+            ("a", {"commit": "c2"}),
+            ("b", {"commit": "c2"}),
+        ],
+    ],
+    ids=["no commits", "a local edit", "an earlier failure without a GPU"],
+)
+def test_only_a_newer_commit_supersedes_the_results_of_a_job(pushes):
+    target = [run(name, day=day, **fields) for day, (name, fields) in enumerate(pushes)]
+    compared = compare([run("a"), run("b")], target, newest_run_only=(False, True))
+    assert [(row.name, row.verdict) for row in compared] == [("a", "similar"), ("b", "similar")]
+
+
 def test_a_failure_at_one_batch_size_is_not_blamed_on_another_that_is_no_longer_run():
     def night(day, sizes, failing=None):
         labels = {"run_id": day, "commit": f"c{day}", "day": day}

@@ -53,6 +53,54 @@ def test_a_change_must_be_beyond_the_noise_of_recent_runs(base, target, verdict)
     assert judged(base, target).verdict == verdict
 
 
+def levels(*spells):
+    """Runs with 0.7% noise, from pairs of a level and its number of runs."""
+    exact = [level for level, runs in spells for _ in range(runs)]
+    return exact * np.random.default_rng(0).normal(1, 0.007, len(exact))
+
+
+@pytest.mark.parametrize(
+    ("spells", "target"),
+    [
+        ([(10, 20), (12, 15), (10, 5)], 12.1),
+        ([(10, 20), (12, 15), (10, 2)], 12.1),
+        ([(10, 20), (11.5, 2)], 15.5),
+        ([(100, 20), (80, 2)], 100),
+        ([(100, 3), (80, 2)], 100),
+        ([(100, 20), (80, 4), (60, 3)], 80),
+    ],
+)
+def test_the_base_is_the_newest_clear_level_whatever_steps_came_before(spells, target):
+    row, (level, runs) = judged(levels(*spells), [target]), spells[-1]
+    assert (row.verdict, row.base_runs) == ("regressed", runs)
+    assert row.base == pytest.approx(level, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    "spells",
+    [
+        [(12, 10), (10, 4), (12, 10), (10, 3)],
+        [(12, 10), (10, 3), (12, 10), (10, 2)],
+        [(12, 10), (10, 1), (12, 10), (10, 2)],
+        [(12, 5), (10, 4), (12, 3), (10, 5), (12, 4), (10, 4)],
+        [(12, 20), (11, 2)],
+    ],
+)
+def test_a_runner_that_is_fast_for_a_few_runs_does_not_set_the_base(spells):
+    assert judged(levels(*spells), [12]).verdict == "similar"
+
+
+def test_a_base_of_two_runs_does_not_lower_the_noise_that_others_borrow():
+    def noises(other):
+        base = [each for n in range(8) for each in history(QUIET, f"quiet{n}")]
+        base += [each for n in range(8) for each in history(NOISY, f"noisy{n}")]
+        base += history(other, "other", 20)
+        target = [run(name, run_id=100, day=100) for name in {e.model.name for e in base}]
+        return {row.name: row.noise for row in compare(base, target)}
+
+    assert noises([10, 10.01])["quiet0"] == pytest.approx(noises([10, 15])["quiet0"])
+
+
 def test_a_row_says_how_much_could_be_caught_and_from_how_many_runs():
     quiet, noisy = judged([20] * 12 + QUIET, [11, 11]), judged(NOISY, [11])
     assert (quiet.base, quiet.base_runs, quiet.target_runs) == (10, 10, 2)
@@ -180,6 +228,37 @@ def test_what_already_fails_on_the_base_is_not_the_targets_fault():
     base = [*history(QUIET), failed(10), *history([1] * 11, "b")]
     assert compare(base, [failed(100), *history([1], "b", 100)]).check() == []
     assert len(compare(base, history([12], first=100) + history([1], "b", 100)).check()) == 1
+
+
+def outcomes(ran, first=100, **fields):
+    return [
+        run("a", status="ok" if is_ok else "failed", run_id=day, commit="c100", day=day, **fields)
+        for day, is_ok in enumerate(ran, first)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("ran", "verdict"),
+    [
+        ([True] * 8 + [False] * 2, "regressed"),
+        ([True, False], "regressed"),
+        ([False, True], "similar"),
+        ([True, False, True], "similar"),
+    ],
+)
+def test_a_series_that_fails_at_the_end_of_the_target_has_regressed(ran, verdict):
+    assert [row.verdict for row in compare(history(QUIET), outcomes(ran))] == [verdict]
+
+
+def test_what_fails_at_the_end_of_both_sides_has_not_regressed():
+    base = history(QUIET) + outcomes([False], 20)
+    assert [row.verdict for row in compare(base, outcomes([True, False]))] == ["similar"]
+
+
+@pytest.mark.parametrize(("failed_in", "failing"), [(None, 0), ("later", 1)])
+def test_a_failure_without_a_batch_size_ends_only_the_results_of_earlier_runs(failed_in, failing):
+    target = [run(batch_size=8, day=1), run(status="failed", run_id=failed_in, day=2)]
+    assert len(compare([run(batch_size=8, day=0)], target).check()) == failing
 
 
 def test_pairs_see_through_a_machine_that_drifts():

@@ -11,7 +11,10 @@ from evaluation.comparison.noise import Codes, Flags, Runs, Values, median
 from evaluation.comparison.points import is_speed
 from evaluation.comparison.thresholds import ROUNDING, matters
 
-_LASTING, _CLEAR_STEP = 9, 8
+_LASTING = 9
+"""A level of so many runs is real, however small its step."""
+_CLEAR_STEP, _RUNS_OF_A_SPELL = 8, 4
+"""The step to a level of up to four runs must be eight times the usual move. More runs need less."""
 
 
 def as_runs(points: pl.DataFrame, size: int, figure: str = "figure") -> Runs:
@@ -45,12 +48,20 @@ def lasting_start(values: Values, starts: list[int]) -> int | None:
     """The last change point from which a baseline may start.
 
     A hosted runner can be fast for a few runs on end, so a young level counts only if its step
-    dwarfs the series' other moves.
+    dwarfs the series' noise. The steps to and from a young level that came and went are part of
+    that noise. Any other step is a change of the code, and says nothing about the next one.
     """
-    steps = np.abs(np.diff(levels_between(values, starts)))
+    steps, runs = np.diff(levels_between(values, starts)), np.diff([*starts, len(values)])
+    came_and_went = (runs[:-1] < _LASTING) & (steps[:-1] * steps[1:] < 0)
+    is_noise = np.append(came_and_went, False) | np.append(False, came_and_went)
+    changes = np.array(starts)[~is_noise]
     for start, step in zip(starts[::-1], steps[::-1], strict=True):
-        other_moves = np.delete(np.diff(values), start - 1)
-        if len(values) - start >= _LASTING or step > _CLEAR_STEP * np.sqrt(np.mean(other_moves**2)):
+        runs_since = len(values) - start
+        if runs_since >= _LASTING:
+            return start
+        moves = np.delete(np.diff(values), np.append(changes, start) - 1)
+        times = min(_CLEAR_STEP, _CLEAR_STEP * np.sqrt(_RUNS_OF_A_SPELL / runs_since))
+        if abs(step) > times * np.sqrt(np.mean(moves**2)):
             return start
     return None
 

@@ -188,7 +188,11 @@ class _Noise:
         if self.kinds is None:
             return own, np.maximum(runs - 1.0, 1)
         varies = (np.abs(self.deviations) > 0).any(axis=1)
-        typical, sizes = group_quantiles(own, np.where(varies, self.kinds, -1))
+        groups = np.where(varies, self.kinds, -1)
+        # Two runs say next to nothing about noise, so they count only where most have no more.
+        if (is_young := varies & (runs <= 2)).any():
+            is_young &= group_quantiles(runs.astype(float), groups)[0] > 2
+        typical, sizes = group_quantiles(np.where(is_young, np.nan, own), groups)
         is_shared = sizes >= _FEWEST_FOR_TYPICAL
         borrowed = is_shared * np.minimum(sizes * (runs - 1) / 2, _MOST_BORROWED_FREEDOM)
         return np.where(is_shared, typical, own), np.maximum(runs - 1 + borrowed, 1)
@@ -213,8 +217,11 @@ def common_shifts(deviations: Values, batches: Codes) -> Values:
 
 
 def group_quantiles(values: Values, groups: Codes, quantile: float = 0.5) -> tuple[Values, Codes]:
-    """For each value, that quantile and the size of its group. Group -1 counts as empty."""
-    value, group = pl.col("value"), pl.col("group")
+    """For each value, that quantile of its group, ignoring NaN, and the group's size.
+
+    Group -1 counts as empty.
+    """
+    value, group = pl.col("value").fill_nan(None), pl.col("group")
     found = pl.DataFrame({"value": values, "group": groups}).select(
         value.quantile(quantile, "linear").over(group), size=pl.len().over(group) * (group >= 0)
     )

@@ -26,7 +26,7 @@ _HARDWARE = ("cpu", "gpu")
 # if the match is unambiguous.
 _LENIENCIES = ((), LABELS, ("cpu",), (*LABELS, "cpu"), _HARDWARE, LABELS + _HARDWARE)
 _FOR_FAILURES = ((), LOST_BY_FAILURE, (*LOST_BY_FAILURE, *LABELS, *_HARDWARE, PROCS))
-_JOB = ("framework_name", "suite", *_MATRIX)
+JOB = ("framework_name", "suite", *_MATRIX)
 """Benchmarks that differ in these are usually run by different jobs."""
 _POSITIONS = ("series", "base", "target", "base_failure", "target_failure")
 
@@ -123,7 +123,7 @@ def _without_unexpected(rows: pl.DataFrame, base: Side, target: Side) -> pl.Data
     )
     absent, on_any_cpu = _alike(grouping, ["cpu"], absent, present)
     absent = absent.join(on_any_cpu, ["like", "metric"], "anti").drop("like")
-    jobs = [grouping.labels(each["series"], _JOB).drop("evaluation") for each in (absent, present)]
+    jobs = [grouping.labels(each["series"], JOB).drop("evaluation") for each in (absent, present)]
     if jobs[0].width:
         absent = absent.hstack(jobs[0]).join(jobs[1], jobs[0].columns, "semi", nulls_equal=True)
     return pl.concat([rows.filter(~is_absent), absent.select(rows.columns)])

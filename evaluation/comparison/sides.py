@@ -1,12 +1,14 @@
 """One side of a comparison: the recent runs of each series, pooled, and what failed."""
 
+from functools import partial
 from typing import Any
 
 import attrs
+import numpy as np
 import polars as pl
 
 from evaluation.comparison.histories import lasting_start, level_starts
-from evaluation.comparison.noise import RECENT_RUNS
+from evaluation.comparison.noise import RECENT_RUNS, Values
 from evaluation.comparison.points import RESULT, is_speed, quiet_figure, run_figures
 from evaluation.comparison.thresholds import Thresholds, is_exceeded, matters
 from evaluation.frames.pooling import in_portions, pooled
@@ -110,9 +112,10 @@ def _windows(
         moving = limits.filter(may_change, is_exceeded(figures.min(), figures.max(), 0.5))
         values = [each.to_numpy() for each in moving["figure"]]
         starts = level_starts(values, moving)
-        for at, series in enumerate(values):
-            if len(series) < _FEWEST_RUNS_TO_CHANGE:
-                starts[at] = _step_to_newest_commit(moving.row(at, named=True))
+        if is_base:
+            facts = moving["place", "better", "fraction", "amount"].iter_rows(named=True)
+            for window, series, own in zip(facts, values, starts, strict=True):
+                own += _newest_step(window, series, own)
         found = zip(values, starts, strict=True)
         last = pl.Series(
             [lasting_start(*each) if each[1] else None for each in found], dtype=pl.Int64
@@ -128,17 +131,26 @@ def _windows(
     )
 
 
-def _step_to_newest_commit(window: dict[str, Any]) -> list[int]:
-    """The index at which the newest commit begins, in a list, if it made a step; else empty.
+def _newest_step(window: dict[str, Any], figures: Values, starts: list[int]) -> list[int]:
+    """Where a level that is too young for a change point begins, in a list; else empty.
 
-    This is for a history that is too short for change points. Among several commits, a slower one
-    may only have been disturbed, so that is no step.
+    It is the newest two runs, if both are twice the threshold from the level before. In a history
+    too short for any change point it may also be the newest commit. Among several commits, a slower
+    one may only have been disturbed, so that is no step.
     """
-    places, figures = window["place"], window["figure"]
+    is_far = partial(matters, 2 * window["fraction"], 2 * window["amount"])
+    earlier, (one, other) = figures[max(starts, default=0) : -2], figures[-2:]
+    if len(earlier) >= 2:
+        level = np.median(earlier)
+        if is_far(level, one) and is_far(level, other) and (one > level) == (other > level):
+            return [len(figures) - 2]
+    if len(figures) >= _FEWEST_RUNS_TO_CHANGE:
+        return []
+    places = window["place"]
     start = places.index(places[-1])
     before, after = figures[start - 1], figures[start]
     is_gain = window["better"] == ("lower" if after < before else "higher")
-    has_moved = start > 0 and matters(2 * window["fraction"], 2 * window["amount"], before, after)
+    has_moved = start > 0 and is_far(before, after)
     return [start] if has_moved and (is_gain or len(set(places)) == 2) else []
 
 
