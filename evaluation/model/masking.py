@@ -95,12 +95,16 @@ _is_script_option = re.compile(r"-[eilux]*c").fullmatch
 # Options, paths, settings and redirections are no keys.
 _is_plain_word = re.compile(r"[^-/<>=][^/<>=]*").fullmatch
 
+# Such text has no option, assignment or address, so it hides nothing unless it is itself a token.
+_is_one_name = re.compile(r"[\w./][\w./-]*").fullmatch
+_has_quoting = re.compile(r"""['"\\]""").search
+
 # In each of these, the group is the secret.
+_TOKEN = re.compile(r"\b((?:hf_|ghp_|glpat-|sk-)[a-z0-9]{20}[\w-]*)", re.IGNORECASE)
 _RECOGNIZABLE = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
         rf"""(?:bearer|authorization[:=] ?(?:{_SCHEMES})) +([^\s'"]+)""",
-        r"\b((?:hf_|ghp_|glpat-|sk-)[a-z0-9]{20}[\w-]*)",
         r"https?://([^\s/:@]+):?@",
         r"""[?&](?:amp;)?(?:sig|(?:[\w-]{0,20}[-_])?signature)=([^\s&;|#'"\\]+)""",
     )
@@ -271,11 +275,14 @@ def _secret_in_value(program: str, option: str, word: str, start: int) -> _Span 
 
 
 def _secrets_in_text(text: str) -> Iterator[_Span]:
+    yield from (found.span(1) for found in _TOKEN.finditer(text))
+    if _is_one_name(text):
+        return
     for pattern in (*_RECOGNIZABLE, _URL_PASSWORD):
         yield from (found.span(1) for found in pattern.finditer(text) if found[1])
     yield from _secrets_assigned(text)
     for words in _commands(text):
-        arguments = ["".join(text[end - 1] for _, end in _characters(word)) for word in words]
+        arguments = list(map(_unquoted, words))
         found = _secrets_in_arguments(arguments)
         for word, argument, secrets in zip(words, arguments, found, strict=True):
             if argument != word[0]:  # What was quoted may be a script or JSON in its turn.
@@ -304,6 +311,12 @@ def _commands(text: str) -> Iterator[list[re.Match[str]]]:
             yield words
             words = []
     yield words
+
+
+def _unquoted(word: re.Match[str]) -> str:
+    if not _has_quoting(word[0]):
+        return word[0]
+    return "".join(word.string[end - 1] for _, end in _characters(word))
 
 
 def _characters(word: re.Match[str]) -> Iterator[_Span]:
