@@ -56,30 +56,6 @@ def test_a_regression_is_listed_until_the_series_returns(since, expected):
     assert listed(nights([10] * 20 + since)) == expected
 
 
-@pytest.mark.parametrize("is_dated", [True, False])
-def test_since_leaves_out_an_old_commit_that_was_run_again(store, is_dated):
-    history = nights([10] * 10 + [12] * 20)
-    if is_dated:
-        history = [each.replace(committed_at=each.created_at) for each in history]
-    reruns = [
-        history[at].replace(run_id=f"again{at}", created_at=START + timedelta(days=40))
-        for at in (2, 3)
-    ]
-    store.record_many([*history, *reruns, *nights([12], first=30)])
-    found = store.find(since=START + timedelta(days=20))
-    table = summarize("regressions", found)
-    assert (list(table), table.judged) == ([], 1)
-    assert "Left out 2 evaluations of commits from before --since." in table.notes
-    assert list(summarize("history", found)) == []
-
-
-def test_since_keeps_the_commit_that_was_the_newest_at_that_time(store):
-    idle = [each.replace(commit="main4") for each in nights([10] * 15, first=5)]
-    store.record_many([*nights([10] * 5), *idle, *nights([12] * 2, first=20)])
-    [row] = summarize("regressions", store.find(since=START + timedelta(days=10)))
-    assert (row.state, row.previous_commit, row.commit) == ("confirmed", "main4", "main20")
-
-
 def test_a_row_has_the_levels_and_the_commits_on_either_side():
     [row] = summarize("regressions", nights([10] * 20 + [15] * 9 + [12] * 9))
     assert (row.model_name, row.previous_commit) == ("a", "main19")

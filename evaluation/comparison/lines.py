@@ -10,7 +10,6 @@ from evaluation.comparison.points import in_order, series_of
 from evaluation.comparison.thresholds import Thresholds
 from evaluation.comparison.trends import trends_of
 from evaluation.frames.frame import Evaluations, Frame
-from evaluation.frames.ordering import commit_order
 from evaluation.frames.series import Grouping, Ignored
 from evaluation.model.sources import Source
 from writers.display import first_few
@@ -54,7 +53,6 @@ class MainLine:
         branch = branch or usual_branch(names)
         rows, notes = _committed_on(frame, branch, names)
         grouping, left_out = Grouping(frame, ignore), Counter[str]()
-        rows = _without_late_runs(frame, branch, rows, left_out)
         rows = in_order(frame, rows.with_columns(series_of(grouping, rows["evaluation"])))
         trends = trends_of(grouping, rows.filter(status="ok"), thresholds, left_out)
         notes += thresholds.complaints(frame, trends) + grouping.complaints()
@@ -88,27 +86,3 @@ def _committed_on(
     if edited := len(on_line) - len(kept):
         notes.append(f"Left out {edited:,} evaluation{'s' * (edited > 1)} of uncommitted changes.")
     return kept["evaluation", "status"], notes
-
-
-def _without_late_runs(
-    frame: Frame, branch: str | None, rows: pl.DataFrame, left_out: Counter[str]
-) -> pl.DataFrame:
-    """With `since`, leaves out the runs of commits that the branch had already moved past by then.
-
-    The commits that followed them are outside the frame, so all that those changed would be blamed
-    on the first commit inside it.
-    """
-    if frame.before_since is None:
-        return rows
-    later = frame.only(rows["evaluation"])
-    earlier = frame.before_since(later)
-    on_line = earlier.rows("branch", "uncommitted").filter(
-        pl.col("branch").eq_missing(branch), pl.col("uncommitted").is_null()
-    )
-    if on_line.is_empty():
-        return rows
-    both = later.followed_by(earlier.only(on_line["evaluation"]))
-    places = commit_order(both, both.numbers)
-    kept = rows.filter(places[: len(rows)] >= places[len(rows) :].max())
-    left_out["evaluation{s} of commits from before --since"] += len(rows) - len(kept)
-    return kept

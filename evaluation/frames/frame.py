@@ -71,9 +71,6 @@ class Frame(Columnar):
         """The machines in that database that carry a measured roof, selected or not."""
         self.with_ids: Fetch = lambda ids: ()
         """Fetches the evaluations with these ids, whole."""
-        self.before_since: Callable[[Frame], Frame] | None = None
-        """If a store was queried with `since`: for some of these evaluations, fetches the labels of
-        what was measured between the oldest of their commits and that time."""
         self._predicting: list[tuple[range, Fetch]] = []
         """For each range of numbers, where the evaluations that have predictions come from."""
 

@@ -1,11 +1,9 @@
 """A `Selection` as a MongoDB query. User input is used only as values, never as operators."""
 
 from collections.abc import Iterable, Set
-from datetime import datetime
 from typing import NamedTuple
 
-from evaluation.model.forms.documents import Document, created_at, decode_key, key_text
-from evaluation.model.hashes import is_hash
+from evaluation.model.forms.documents import Document, decode_key, key_text
 from evaluation.model.keys import Key
 from evaluation.model.labelling.selection import EXACT, Selection
 from evaluation.store.documents import decode_machine, key_range
@@ -59,17 +57,6 @@ def query_for(driver: Driver, selection: Selection) -> Query:
 
 def starting_with(prefix: str) -> Document:
     return {"$gte": prefix, "$lt": f"{prefix}\U0010ffff"}
-
-
-def first_measured(driver: Driver, commits: Iterable[str], before: datetime) -> list[datetime]:
-    """The time of the oldest result of any of these commits, in a list, if it is before `before`."""
-    # The same commit may be stored under a shorter or a longer hash.
-    spellings = [{"commit": starting_with(each[:7]) if is_hash(each) else each} for each in commits]
-    if not spellings:
-        return []
-    matching = {"$match": {"$or": spellings, "created_at": {"$lt": before}}}
-    oldest = {"$group": {"_id": None, "created_at": {"$min": "$created_at"}}}
-    return list(map(created_at, driver.aggregate([matching, oldest])))
 
 
 def stored_keys(driver: Driver, folded_model_names: set[str] | None = None) -> list[Key]:

@@ -2,8 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
-from datetime import datetime, timedelta
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -18,7 +16,7 @@ from evaluation.store.chunks import BLOB_FIELDS
 from evaluation.store.connection import Connection
 from evaluation.store.cursors import newest_first
 from evaluation.store.driver import EVALUATIONS, Driver
-from evaluation.store.queries import Query, first_measured, measured_machines, query_for
+from evaluation.store.queries import Query, measured_machines, query_for
 from evaluation.store.reading import FETCHABLE, Reader
 from evaluation.store.schema import NEWEST_FIRST
 from machine import Machine
@@ -27,8 +25,6 @@ if TYPE_CHECKING:
     import polars as pl
 
     from evaluation.frames.frame import Frame
-
-_PLACE_LABELS = ("branch", "run_id", "commit", "uncommitted", "committed_at", "commit_depth")
 
 
 @attrs.frozen
@@ -64,20 +60,7 @@ class Results:
         frame.measured = measured_machines(driver) if labels is None else ()
         frame.with_ids = reader.with_ids
         frame.fetch_predictions_with(reader.with_ids)
-        if self.selection.since:
-            frame.before_since = partial(self._before, self.selection.since)
         return frame
-
-    def _before(self, since: datetime, later: "Frame") -> "Frame":
-        """The labels of the results before `since`, back to the oldest of the commits in `later`."""
-        commits, times = (
-            later.label(name, later.numbers).unique().drop_nulls().to_list()
-            for name in ("commit", "committed_at")
-        )
-        times += first_measured(self._connect().answering_driver(), commits, before=since)
-        start, end = min([since, *times]), since - timedelta(milliseconds=1)
-        earlier = attrs.evolve(self.selection, since=start, until=end, limit=None)
-        return Results(self._connect, earlier).frame(_PLACE_LABELS)
 
     def with_profiles(self, others: Counter[str]) -> Iterator[Evaluation]:
         """Yields the successful evaluations that have a profile.
