@@ -114,6 +114,8 @@ def is_rate(unit: str) -> bool:
 
 def is_quotient(heading: str) -> bool:
     """Whether it divides two figures of one kind, as `eager_ms/compiled_ms` does."""
+    if "/" not in heading:
+        return False
     above, _, below = map(folded, _BRACKETS.sub("", heading).partition("/"))
     kinds = TIMES | _SIZES | LOWER | HIGHER | _RATES.keys()
     return min(len(above), len(below)) > 1 and above[-1] == below[-1] and above[-1] in kinds
