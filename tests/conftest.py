@@ -1,6 +1,7 @@
 """Every test has a home folder of its own, and those that need one a database on a real mongod."""
 
 import csv
+import gc
 import io
 import json
 import os
@@ -24,6 +25,7 @@ from evaluation.store.local.server import LocalServer
 from evaluation.store.store import Store
 from evaluation.store.target import Target
 
+gc.set_threshold(50_000)  # As the command does, so that the search for cycles runs less often.
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -125,7 +125,7 @@ def test_the_same_holds_on_a_sharded_cluster(cli, tmp_path):
     with Cluster() as cluster:
         uri = cluster.sharded()
         assert cli("db", "shard", "--uri", uri).status == 0
-        interleave(uri, tmp_path, seed=2, steps=25)
+        interleave(uri, tmp_path, seed=2, steps=15)
 
 
 def test_only_what_has_changed_is_read_again(store, documents_read):

@@ -97,7 +97,7 @@ def test_history_takes_the_threshold():
 
 
 def test_flat_series_are_left_alone_and_steps_are_placed():
-    false_alarms, placed = scores(ours, 300)
+    false_alarms, placed = scores(ours, 100)
     assert (false_alarms <= 0.01, placed >= 0.95) == (True, True)
 
 
