@@ -1,6 +1,6 @@
 """What pages read: the evaluations of one moment, with the last few things worked out from them."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from evaluation.frames.frame import Frame
 from evaluation.model.labelling.selection import Selection
@@ -19,9 +19,14 @@ class Answers:
         def frame(selection: Selection) -> Frame:
             return Frame.of(select(selection))
 
-        @lru_cache(maxsize=2)
-        def standing(selection: Selection) -> Standing:
+        def judged(selection: Selection) -> Standing:
             return Standing.of(select(selection))
+
+        # That of everything takes the longest, and most pages lead from it, so no other displaces it.
+        of_everything, of_some = cache(judged), lru_cache(maxsize=2)(judged)
+
+        def standing(selection: Selection) -> Standing:
+            return (of_some if selection.given() else of_everything)(selection)
 
         @lru_cache(maxsize=4)
         def runs(selection: Selection) -> Table:

@@ -6,12 +6,12 @@ import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from urllib.request import urlopen
 
 import evaluation
-from benchmarks import workload
 from benchmarks.harness import Bench, against, report, seconds
 
 SMALL, ROUNDS = 1000, 3
@@ -65,16 +65,15 @@ def times(uri: str) -> dict[tuple[str, str], float]:
     """Of each page: its first visit, a reload, and a reload straight after a new result."""
     found = {}
     with evaluation.connect(uri) as store, _serving(uri) as url:
-        pages, stored = _pages(store), store.count()
+        pages = _pages(store)
         for name, path in pages.items():
             for visit in ("first visit", "reload"):
                 found[name, visit] = seconds(partial(_fetch, url + path))
-        # These are of the next run, which no page names.
-        results = list(workload.evaluations(len(pages), first=stored))
-        for (name, path), result in zip(pages.items(), results, strict=True):
-            store.record(result)
+        [newest] = store.find(limit=1)
+        for name, path in pages.items():
+            store.record(newest.replace(tags={"late": "yes"}, created_at=datetime.now(UTC)))
             found[name, "after a new result"] = seconds(partial(_fetch, url + path))
-        store.delete(run_id=results[0].run_id)
+        store.delete(tags={"late": "yes"})
     return found
 
 
